@@ -14,7 +14,7 @@ ifneq ($(GOARCH),$(shell go env GOHOSTARCH))
   endif
 endif
 
-BUILD    := GOARCH=$(GOARCH) go build -trimpath -ldflags '-s -w -X github.com/klogtrace/klogtrace/internal/version.Version=$(VERSION)'
+BUILD    := GOARCH=$(GOARCH) go build -trimpath -ldflags '-s -w -X github.com/klogtrace/klogtrace/internal/config/version.Version=$(VERSION)'
 RELEASE  := klogtrace-$(VERSION)-linux-$(GOARCH)
 GOLANGCI := $(KLOGTRACE_CACHE)/golangci-lint-v2.15.0/golangci-lint
 need      = command -v $(1) >/dev/null || { echo "make: $(1) is missing; install $(2)" >&2; exit 1; }

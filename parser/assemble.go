@@ -3,8 +3,8 @@ package parser
 import (
 	"strings"
 
-	"github.com/klogtrace/klogtrace/internal/auditjson"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
 // An Assembler joins lines into entries. It holds an entry until a later line

@@ -3,7 +3,7 @@ package parser
 import (
 	"strings"
 
-	"github.com/klogtrace/klogtrace/internal/auditjson"
+	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
 // This file is a shortcut, and changes no result. Most of a log is plain lines:

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/auditjson"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
 // A grammar reads an entry into p.event and p.stamp. If the text is not in its

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/auditjson"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
 // An auditRecord holds what is needed to finish the event of a record, and is no part of it.

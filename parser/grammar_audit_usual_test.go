@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // damage replaces, removes or repeats a few bytes of a text, or leaves it whole.

@@ -3,7 +3,7 @@ package parser
 import (
 	"strings"
 
-	"github.com/klogtrace/klogtrace/internal/auditjson"
+	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
 // The bodies in audit records hold Secrets. They are dropped before an entry is

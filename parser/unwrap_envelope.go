@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/auditjson"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
 // unwrapRuntime takes the container runtime's envelope off text, if l still

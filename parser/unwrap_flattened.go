@@ -3,7 +3,7 @@ package parser
 import (
 	"strings"
 
-	"github.com/klogtrace/klogtrace/internal/auditjson"
+	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
 // isFlattened reports whether a line is to be taken for many, whose newlines

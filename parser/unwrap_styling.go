@@ -3,7 +3,7 @@ package parser
 import (
 	"strings"
 
-	"github.com/klogtrace/klogtrace/internal/auditjson"
+	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
 const escape = "\x1b["

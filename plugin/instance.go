@@ -3,45 +3,49 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"syscall"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/agent"
 	"github.com/klogtrace/klogtrace/internal/config"
-	"github.com/klogtrace/klogtrace/internal/flush"
+	"github.com/klogtrace/klogtrace/internal/config/version"
+	"github.com/klogtrace/klogtrace/internal/logging"
 	"github.com/klogtrace/klogtrace/internal/metrics"
 	"github.com/klogtrace/klogtrace/internal/terminal"
-	"github.com/klogtrace/klogtrace/internal/throttle"
-	"github.com/klogtrace/klogtrace/internal/version"
 )
 
 // An instance is one [OUTPUT] section: its flusher, timer and its metrics port.
 type instance struct {
-	flusher     *flush.Flusher
+	flusher     *agent.Flusher
 	stopTimer   func()
 	stopMetrics func()
 }
 
-func newInstance(lookup func(key string) string, log throttle.Logger) (*instance, error) {
+func newInstance(lookup func(key string) string, log *slog.Logger) (*instance, error) {
 	cfg, err := config.Load(lookup)
 	if err != nil {
 		return nil, err
 	}
 	in := &instance{stopMetrics: func() {}}
-	env := flush.Env{Log: log, Now: time.Now}
+	env := agent.Env{Log: log, Now: time.Now}
 	if cfg.MetricsListen != "" {
 		env.Metrics = metrics.NewSet()
 		if in.stopMetrics, err = env.Metrics.Serve(cfg.MetricsListen); err != nil {
 			return nil, config.Errorf("metrics_listen", "use a free address of this host: %w", err)
 		}
 	}
-	if in.flusher, err = flush.New(cfg, env); err != nil {
+	if in.flusher, err = agent.New(cfg, env); err != nil {
 		in.stopMetrics()
 		return nil, err
 	}
 	// Keys cannot be listed, so a misspelt one shows only by its absence here.
-	log("info", fmt.Sprintf("version %s runs with %v", version.Version, cfg))
+	log.Info(fmt.Sprintf("version %s runs with %v", version.Version, cfg))
+	for _, warning := range cfg.AllWarnings() {
+		log.Warn(warning)
+	}
 	if cfg.StateDir == "" {
-		log("warn", "without state_dir there is no queue, so each flush waits for the target, and a kill loses the parts of entries held between flushes")
+		log.Warn("without state_dir there is no queue, so each flush waits for the target, and a kill loses the parts of entries held between flushes")
 	}
 	in.flusher.Start()
 	in.startTimer(min(max(cfg.TraceTimeout/4, 10*time.Millisecond), time.Second))
@@ -70,7 +74,7 @@ func (in *instance) startTimer(period time.Duration) {
 	}()
 }
 
-func (in *instance) flush(tag string, chunk []byte) flush.Verdict {
+func (in *instance) flush(tag string, chunk []byte) agent.Verdict {
 	return in.flusher.Flush(context.Background(), tag, chunk)
 }
 
@@ -82,9 +86,10 @@ func (in *instance) close() {
 
 // hostLog writes to standard error in the form of Fluent Bit's own log. It
 // bypasses os.Stderr, which ends the process when it meets a closed pipe.
-func hostLog(name string) throttle.Logger {
-	return func(level, message string) {
+func hostLog(name string) *slog.Logger {
+	write := func(level, message string) {
 		line := fmt.Sprintf("[%s] [%5s] [output:klogtrace:%s] %s\n", time.Now().Format("2006/01/02 15:04:05"), level, name, terminal.Safe(message))
 		_, _ = syscall.Write(syscall.Stderr, []byte(line)) // there is nowhere else to say it
 	}
+	return logging.New(write, time.Now)
 }

@@ -9,13 +9,13 @@ import (
 
 	"github.com/fluent/fluent-bit-go/output"
 
-	"github.com/klogtrace/klogtrace/internal/flush"
+	"github.com/klogtrace/klogtrace/internal/agent"
 )
 
-var codes = map[flush.Verdict]C.int{
-	flush.Done:    output.FLB_OK,
-	flush.Retry:   output.FLB_RETRY,
-	flush.Damaged: output.FLB_ERROR,
+var codes = map[agent.Verdict]C.int{
+	agent.Done:    output.FLB_OK,
+	agent.Retry:   output.FLB_RETRY,
+	agent.Damaged: output.FLB_ERROR,
 }
 
 //export FLBPluginRegister

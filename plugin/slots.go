@@ -2,12 +2,12 @@ package main
 
 import (
 	"fmt"
-	"runtime/debug"
+	"log/slog"
 	"slices"
 	"sync"
 
-	"github.com/klogtrace/klogtrace/internal/flush"
-	"github.com/klogtrace/klogtrace/internal/throttle"
+	"github.com/klogtrace/klogtrace/internal/agent"
+	"github.com/klogtrace/klogtrace/internal/logging"
 )
 
 // A slot is the context that the host keeps for an instance. The library never
@@ -16,7 +16,7 @@ import (
 type slot struct {
 	mu       sync.RWMutex
 	instance *instance
-	log      throttle.Logger
+	log      *slog.Logger
 
 	firstFlush sync.Once
 }
@@ -35,7 +35,7 @@ func start(lookup func(key string) string) *slot {
 	warnOfWorkers(log)
 	instance, err := newInstance(lookup, log)
 	if err != nil {
-		log("error", err.Error())
+		log.Error(err.Error())
 		return nil
 	}
 	s := &slot{instance: instance, log: log}
@@ -58,10 +58,10 @@ func onlySlot() *slot {
 	return nil
 }
 
-func (s *slot) flush(tag string, chunk []byte) (verdict flush.Verdict) {
-	verdict = flush.Retry // the host keeps the chunk, also after a panic
+func (s *slot) flush(tag string, chunk []byte) (verdict agent.Verdict) {
+	verdict = agent.Retry // the host keeps the chunk, also after a panic
 	if s == nil {
-		hostLog("klogtrace")("error", "a flush came without a context, and there is not exactly one instance to give it to")
+		hostLog("klogtrace").Error("a flush came without a context, and there is not exactly one instance to give it to")
 		return verdict
 	}
 	defer survivePanic(s.log)
@@ -92,8 +92,8 @@ func (s *slot) stop() {
 }
 
 // survivePanic must be deferred wherever Go code starts: a panic would abort the host.
-func survivePanic(log throttle.Logger) {
+func survivePanic(log *slog.Logger) {
 	if cause := recover(); cause != nil {
-		log("error", fmt.Sprintf("internal error, please report it: %v\n%s", cause, debug.Stack()))
+		logging.Panic(log, cause)
 	}
 }

@@ -9,9 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/flush"
-	"github.com/klogtrace/klogtrace/internal/testlog"
-	"github.com/klogtrace/klogtrace/internal/testloki"
+	"github.com/klogtrace/klogtrace/internal/agent"
+	"github.com/klogtrace/klogtrace/internal/logging"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testloki"
 )
 
 func TestReloadsLeakNothingAndLoseNothing(t *testing.T) {
@@ -23,7 +24,7 @@ func TestReloadsLeakNothingAndLoseNothing(t *testing.T) {
 	scraper := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	for _, chunk := range testlog.Chunks(testlog.Lines(testlog.ClusterB), 5) {
 		s := start(options)
-		testlog.Expect(t, "verdict", s.flush("tag", chunk), flush.Done)
+		testlog.Expect(t, "verdict", s.flush("tag", chunk), agent.Done)
 		reply, err := scraper.Get("http://" + address + "/metrics")
 		testlog.Must(t, err)
 		text, _ := io.ReadAll(reply.Body)
@@ -46,8 +47,8 @@ func TestFailedStartFreesThePort(t *testing.T) {
 func TestNoPanicReachesTheHost(t *testing.T) {
 	testlog.Expect(t, "in init", start(func(string) string { panic("boom") }), nil)
 	var logged string
-	broken := &slot{instance: new(instance), log: func(_, message string) { logged += message }}
-	testlog.Expect(t, "in a flush", broken.flush("tag", nil), flush.Retry)
+	broken := &slot{instance: new(instance), log: logging.New(func(_, message string) { logged += message }, time.Now)}
+	testlog.Expect(t, "in a flush", broken.flush("tag", nil), agent.Retry)
 	broken.stop()
 	testlog.ExpectContains(t, logged, "internal error")
 }

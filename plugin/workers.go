@@ -1,11 +1,10 @@
 package main
 
 import (
+	"log/slog"
 	"os"
 	"strings"
 	"sync/atomic"
-
-	"github.com/klogtrace/klogtrace/internal/throttle"
 )
 
 // flushedByWorker says that a flush has come on a worker thread. Like every global, it outlives a reload.
@@ -20,9 +19,9 @@ func noteWorker() {
 }
 
 // warnOfWorkers is called at each start. Only one after a reload can follow a flush.
-func warnOfWorkers(log throttle.Logger) {
+func warnOfWorkers(log *slog.Logger) {
 	if flushedByWorker.Swap(false) {
-		log("warn", "this output had workers before the reload, and Fluent Bit can crash when it reloads a Go output with workers; "+
+		log.Warn("this output had workers before the reload, and Fluent Bit can crash when it reloads a Go output with workers; " +
 			"set Workers 0 and state_dir, and restart it")
 	}
 }

@@ -2,13 +2,13 @@ package main
 
 import (
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/source"
+	"github.com/klogtrace/klogtrace/internal/input"
 )
 
 // A droppingConsumer applies drop_keys for a consumer that encodes no events.
 // It passes on each event as a store would give it back.
 type droppingConsumer struct {
-	source.Consumer
+	input.Consumer
 	encoder event.Encoder
 	line    []byte
 }

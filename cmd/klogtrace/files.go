@@ -5,11 +5,11 @@ import (
 	"context"
 
 	"github.com/klogtrace/klogtrace/internal/config"
-	"github.com/klogtrace/klogtrace/internal/source"
+	"github.com/klogtrace/klogtrace/internal/input"
 )
 
-// An input is what a command was asked to read.
-type input struct {
+// Sources are what a command was asked to read.
+type sources struct {
 	// files holds the name of the store, if that is read in their place.
 	files []string
 	store storeFlags
@@ -28,9 +28,9 @@ type input struct {
 // readFiles gives a consumer the events of each file, or of the store. What cannot
 // be read is reported and counted, and the rest is still read. The error is a
 // mistake in the flags, or the consumer's own.
-func (c *console) readFiles(cfg *config.Config, in *input, consumer source.Consumer) (unread int, err error) {
+func (c *console) readFiles(cfg *config.Config, in *sources, consumer input.Consumer) (unread int, err error) {
 	defer c.progress.clear()
-	request := source.Request{
+	request := input.Request{
 		Files: in.files, Stdin: c.stdin, Follow: in.follow, ForReport: in.forReport, Say: c.warn, Progress: c.progress.show,
 	}
 	if in.follow {
@@ -46,7 +46,7 @@ func (c *console) readFiles(cfg *config.Config, in *input, consumer source.Consu
 	if in.forReport && cfg.Dropped != nil {
 		consumer = &droppingConsumer{Consumer: consumer}
 	}
-	result, err := source.Read(cmp.Or(in.stop, context.Background()), cfg, request, consumer)
+	result, err := input.Read(cmp.Or(in.stop, context.Background()), &cfg.Pipeline, request, consumer)
 	in.gaps = result.Gaps
 	return result.Unread, err
 }

@@ -17,7 +17,7 @@ type commandLine struct {
 	synopsis string
 	options  map[string]*optionFlag
 	sections []helpSection
-	input    input
+	input    sources
 }
 
 type optionFlag struct {
@@ -39,8 +39,8 @@ func (f *optionFlag) Set(value string) error {
 func newCommandLine(name, synopsis string, groups ...config.Group) *commandLine {
 	cl := &commandLine{FlagSet: flag.NewFlagSet(name, flag.ContinueOnError), synopsis: synopsis, options: make(map[string]*optionFlag)}
 	cl.SetOutput(io.Discard)
-	if slices.Contains(groups, config.Reading) { // whatever reads a log can redact it
-		groups = append(groups, config.Rewriting)
+	if slices.Contains(groups, config.ReadingGroup) { // whatever reads a log can redact it
+		groups = append(groups, config.ShapingGroup)
 	}
 	cl.Usage = func() {}
 	for i := range config.Options {
@@ -66,7 +66,7 @@ func (cl *commandLine) addOption(option *config.Option) {
 }
 
 // load reads flags from anywhere among the files.
-func (cl *commandLine) load(args []string, help io.Writer) (cfg *config.Config, in *input, err error) {
+func (cl *commandLine) load(args []string, help io.Writer) (cfg *config.Config, in *sources, err error) {
 	var files []string
 	for args = cl.joinSwitchValues(args); len(args) > 0; {
 		if err := cl.Parse(args); errors.Is(err, flag.ErrHelp) {

@@ -12,8 +12,8 @@ import (
 	"syscall"
 
 	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/config/version"
 	"github.com/klogtrace/klogtrace/internal/terminal"
-	"github.com/klogtrace/klogtrace/internal/version"
 )
 
 const (

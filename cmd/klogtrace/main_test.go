@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
-	"github.com/klogtrace/klogtrace/internal/testloki"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testloki"
 )
 
 type result struct {

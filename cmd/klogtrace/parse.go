@@ -8,7 +8,7 @@ import (
 )
 
 func (c *console) parse(args []string) error {
-	cl := newCommandLine("parse", "[FLAGS] [FILE…]\n\nPrints events as JSON lines. No FILE, or -, is standard input.", config.Reading, config.Shaping)
+	cl := newCommandLine("parse", "[FLAGS] [FILE…]\n\nPrints events as JSON lines. No FILE, or -, is standard input.", config.ReadingGroup, config.FilterGroup)
 	cl.StringVar(&cl.input.since, "since", "", "With --from, start at this `time`, clock or duration before now (default 1h)")
 	cl.StringVar(&cl.input.until, "until", "", "With --from, end at this `time`, clock or duration before now")
 	cl.input.store.names = append(cl.input.store.names, "since", "until")

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/klogtrace/klogtrace/internal/source"
+	"github.com/klogtrace/klogtrace/internal/input"
 	"github.com/klogtrace/klogtrace/internal/terminal"
 )
 
@@ -27,7 +27,7 @@ func progressOn(f *os.File) progress {
 	return progress{terminal: f}
 }
 
-func (p *progress) show(at source.Progress) {
+func (p *progress) show(at input.Progress) {
 	if p.terminal == nil || time.Now().Before(p.next) {
 		return
 	}

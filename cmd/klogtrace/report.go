@@ -25,7 +25,7 @@ const softMemoryLimit = 200 << 20
 
 func (c *console) report(args []string) error {
 	cl := newCommandLine("report", "[--json | --markdown] [--html PAGE] [FLAGS] [FILE…]\n\n"+
-		"Says what went wrong with the API server, from any mix of its log, its audit log and etcd's log.", config.Reading)
+		"Says what went wrong with the API server, from any mix of its log, its audit log and etcd's log.", config.ReadingGroup)
 	flags := addReportFlags(cl)
 	cfg, in, err := cl.load(args, c.stdout)
 	if err != nil {
@@ -67,7 +67,7 @@ func (c *console) report(args []string) error {
 }
 
 // collect reads the input to its end, or until Ctrl-C.
-func (c *console) collect(cfg *config.Config, in *input, flags *reportFlags, collector *report.Collector) (unread int, err error) {
+func (c *console) collect(cfg *config.Config, in *sources, flags *reportFlags, collector *report.Collector) (unread int, err error) {
 	interrupted, release := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer release()
 	context.AfterFunc(interrupted, release) // a second Ctrl-C ends the program at once

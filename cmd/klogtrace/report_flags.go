@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/report"
-	"github.com/klogtrace/klogtrace/internal/window"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
+	"github.com/klogtrace/klogtrace/internal/timerange"
 )
 
 // The values of --fail-on that are not causes.
@@ -77,10 +77,10 @@ func (f *reportFlags) complete(now time.Time) (err error) {
 		return errors.New("--top must be at least 1")
 	}
 	f.options.ForPage = f.page != ""
-	if f.options.Scope.Window, err = window.Parse(f.since, f.until, now); err != nil {
+	if f.options.Scope.Window, err = timerange.Parse(f.since, f.until, now); err != nil {
 		return err
 	}
-	if f.options.Compare, err = window.From(f.compare, now); err != nil {
+	if f.options.Compare, err = timerange.From(f.compare, now); err != nil {
 		return fmt.Errorf("--compare: %w", err)
 	}
 	return nil

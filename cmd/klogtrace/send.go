@@ -6,14 +6,15 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/deliver"
+	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
+	"github.com/klogtrace/klogtrace/internal/logging"
+	"github.com/klogtrace/klogtrace/internal/pipeline/redact"
 	"github.com/klogtrace/klogtrace/internal/sink"
-	"github.com/klogtrace/klogtrace/internal/statedir"
-	"github.com/klogtrace/klogtrace/internal/throttle"
 )
 
 func (c *console) send(args []string) error {
 	cl := newCommandLine("send", "--sink SINK [FLAGS] [FILE…]\n\nBackfills a sink, and fails if any event was not delivered.",
-		config.Reading, config.Shaping, config.Delivery)
+		config.ReadingGroup, config.FilterGroup, config.DeliveryGroup)
 	retries := cl.Uint("retries", 6, "Give up after `n` retries in a row that deliver nothing; the pauses start at 0.5s and double")
 	cfg, in, err := cl.load(args, c.stdout)
 	if err != nil {
@@ -22,14 +23,18 @@ func (c *console) send(args []string) error {
 	if !cfg.Given("sink") {
 		return config.Errorf("sink", "say where to send: loki, elasticsearch, otlp, forward, file or stdout")
 	}
-	env := deliver.Env{Log: throttle.NewLog(c.log, time.Now), Now: time.Now}
+	env := deliver.Env{Log: logging.New(c.log, time.Now), Now: time.Now}
 	if cfg.StateDir != "" {
 		if env.Dir, err = statedir.Open(cfg.StateDir); err != nil {
 			return &config.Error{Option: "state_dir", Err: err}
 		}
 		defer env.Dir.Close()
 	}
-	backfill, err := deliver.NewBackfill(cfg, env, int(*retries))
+	for _, warning := range cfg.AllWarnings() {
+		c.warn(warning)
+	}
+	cfg.HostName = redact.HostName(&cfg.Events)
+	backfill, err := deliver.NewBackfill(&cfg.Delivery, env, int(*retries))
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 const redactAll = "--redact=users,ips,secret_names"

@@ -11,9 +11,9 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/httpclient"
-	"github.com/klogtrace/klogtrace/internal/source"
-	"github.com/klogtrace/klogtrace/internal/source/store"
-	"github.com/klogtrace/klogtrace/internal/window"
+	"github.com/klogtrace/klogtrace/internal/input"
+	"github.com/klogtrace/klogtrace/internal/input/store"
+	"github.com/klogtrace/klogtrace/internal/timerange"
 )
 
 // storeFlags say which store is read, and what of it.
@@ -73,7 +73,7 @@ func (cl *commandLine) checkStoreFlags() (err error) {
 	return nil
 }
 
-func openStore(cfg *config.Config, in *input) (s source.Store, closeStore func(), err error) {
+func openStore(cfg *config.Config, in *sources) (s input.Store, closeStore func(), err error) {
 	if in.follow {
 		return nil, nil, usageError{errors.New("--follow reads files and pipes, and cannot be used with --from")}
 	}
@@ -85,7 +85,7 @@ func openStore(cfg *config.Config, in *input) (s source.Store, closeStore func()
 	if in.store.from == "loki" {
 		example = "https://loki:3100"
 	}
-	client, err := httpclient.New(cfg, example)
+	client, err := httpclient.New(&cfg.Delivery, example)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -95,9 +95,9 @@ func openStore(cfg *config.Config, in *input) (s source.Store, closeStore func()
 	return store.NewElasticsearch(client, query), client.Close, nil
 }
 
-func queryOf(in *input, now time.Time) (store.Query, error) {
+func queryOf(in *sources, now time.Time) (store.Query, error) {
 	const defaultSpan = time.Hour
-	w, err := window.Parse(in.since, in.until, now)
+	w, err := timerange.Parse(in.since, in.until, now)
 	if in.forReport {
 		w = w.WithContext()
 	}

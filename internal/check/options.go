@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/klogtrace/klogtrace/internal/check/agentconf"
 	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/logging"
 	"github.com/klogtrace/klogtrace/internal/sink/registry"
 )
 
@@ -97,7 +99,7 @@ func (c *checker) loadOptions(out *output) (leftOut []string) {
 }
 
 func (c *checker) checkSink(out *output, leftOut []string, send bool) {
-	target, err := registry.New(out.options, func(format string, args ...any) { c.report(Warning, out.Place, format, args...) })
+	target, err := registry.New(&out.options.Delivery, logging.New(func(_, line string) { c.report(Warning, out.Place, "%s", line) }, time.Now))
 	if bad, ok := errors.AsType[*config.Error](err); ok && slices.Contains(leftOut, bad.Option) {
 		return // it is missing only because it was bad
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/pipeline"
 	"github.com/klogtrace/klogtrace/internal/sink"
-	"github.com/klogtrace/klogtrace/internal/stages"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -41,7 +41,7 @@ func newProbe(options config.Config, now time.Time) *sink.Item {
 	options.MinDuration = 0
 
 	probe := new(sink.Item)
-	chain := stages.NewChain(&options, "", stages.Ends{
+	chain := pipeline.NewChain(&options.Pipeline, "", pipeline.Ends{
 		Output: func(ev *event.Event) { probe.Set(new(event.Encoder).Append(nil, ev), ev) },
 	})
 	id := event.Hash("check", []byte(now.Format(time.RFC3339Nano)))

@@ -3,75 +3,27 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/klogtrace/klogtrace/internal/accessor"
-	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
-// A Config is the value of every option.
+// A Config is the value of every option. Only the two programs hold one, and a package takes the part that it needs.
 type Config struct {
-	TextKeys, SourceKeys []accessor.Path
-	Parser               parser.Options
-	KeepRaw              bool
-	TraceTimeout         time.Duration
-	Server               string
-
-	Kinds, ExcludeKinds []string
-	MinLevel            int // an index into Levels
-	AuditKeep           AuditKeep
-	MinDuration         time.Duration
-
-	Attributes []parser.Field
-	Dropped    event.Dropped
-	Redaction  Redaction
-	RedactKey  Secret
-
-	Sink, Path    string
-	URL           *url.URL
-	Timeout       time.Duration
-	StateDir      string
-	MetricsListen string
-	QueueLimit    int64
-	ExitTimeout   time.Duration
-
-	HTTPUser, BearerTokenFile         string
-	HTTPPassword, BearerToken, APIKey Secret
-	Header                            http.Header
-	Gzip                              bool
-
-	CAFile, CertFile, KeyFile string
-	InsecureSkipVerify        bool
-
-	Labels, StructuredMetadata []Label
-	TenantID                   string
-	LateAfter                  time.Duration
-	StreamRate, TotalRate      int64 // bytes a second
-
-	Index, LogstashPrefix, Pipeline            string
-	LogstashFormat, GenerateID, ManageTemplate bool
-	IndexFields                                bool
-	AWS                                        AWS
-
-	SharedKey, Password    Secret
-	SelfHostname, Username string
+	Pipeline
+	Delivery
+	Incidents
 
 	given map[string]string
 }
 
-// AWS is how requests are signed for Amazon OpenSearch. What is empty comes from AWS's usual variables and files.
-type AWS struct {
-	Auth                     bool
-	Region, Service          string
-	Profile, CredentialsFile string
-	AccessKeyID              string
-	SecretKey, SessionToken  Secret
+// Pipeline is the way from a record to an event.
+type Pipeline struct {
+	Reading
+	Events
 }
 
 // A Secret is text that prints redacted.
@@ -80,15 +32,6 @@ type Secret string
 func (Secret) String() string { return hidden }
 
 const hidden = "***"
-
-// A Label is a Loki label or metadata pair: a fixed Value, or the one at Path in each event.
-type Label struct {
-	Name, Value string
-	Path        accessor.Path
-}
-
-// Levels are the known levels, lowest first.
-var Levels = []string{"info", "warning", "error", "fatal"}
 
 // An Error is a problem with one option. The plugin and the command spell its
 // name differently.
@@ -124,44 +67,12 @@ func Load(lookup func(name string) string) (*Config, error) {
 			return nil, Errorf(o.Name, "bad value %q: %w", value, err)
 		}
 	}
-	return c, c.check()
+	c.KeysGiven = c.Given("text_key") || c.Given("source_keys")
+	return c, cmp.Or(c.Events.check(), c.checkDelivery())
 }
 
 // Given reports whether the user set an option.
 func (c *Config) Given(name string) bool { return c.given[name] != "" }
-
-func (c *Config) check() error {
-	var credentials []string
-	for _, name := range []string{"http_user", "bearer_token", "bearer_token_file", "http_api_key"} {
-		if c.Given(name) {
-			credentials = append(credentials, name)
-		}
-	}
-	if c.AWS.Auth {
-		credentials = append(credentials, "aws_auth")
-	}
-	switch {
-	case len(credentials) > 1:
-		return Errorf(credentials[1], "cannot be used with %s; set one way to authenticate", credentials[0])
-	case c.RedactKey != "" && !c.Redaction.Any():
-		return Errorf("redact", "is needed beside redact_key; use a list of users, ips and secret_names")
-	case c.HTTPPassword != "" && c.HTTPUser == "":
-		return Errorf("http_user", "is needed beside http_passwd")
-	case c.Password != "" && c.Username == "":
-		return Errorf("username", "is needed beside password")
-	case c.Username != "" && c.SharedKey == "" && c.Sink == "forward":
-		return Errorf("shared_key", "is needed beside username")
-	case c.AWS.SecretKey != "" && c.AWS.AccessKeyID == "":
-		return Errorf("aws_access_key_id", "is needed beside aws_secret_access_key")
-	case c.AWS.AccessKeyID != "" && c.AWS.SecretKey == "":
-		return Errorf("aws_secret_access_key", "is needed beside aws_access_key_id")
-	case c.CertFile != "" && c.KeyFile == "":
-		return Errorf("key_file", "is needed beside cert_file")
-	case c.KeyFile != "" && c.CertFile == "":
-		return Errorf("cert_file", "is needed beside key_file")
-	}
-	return nil
-}
 
 // String lists the settings in force, without their secrets.
 func (c *Config) String() string {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/schema"
+	"github.com/klogtrace/klogtrace/internal/event/schema"
 	"github.com/klogtrace/klogtrace/parser"
 )
 

@@ -13,7 +13,7 @@ import (
 	_ "time/tzdata" // the host's image may have no zone files
 	"unicode"
 
-	"github.com/klogtrace/klogtrace/internal/accessor"
+	"github.com/klogtrace/klogtrace/internal/config/accessor"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/parser"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klogtrace/klogtrace/internal/schema"
+	"github.com/klogtrace/klogtrace/internal/event/schema"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -18,6 +18,14 @@ func (c *Config) Warnings() []string {
 		warnings = append(warnings, c.labelsWithoutKey("structured_metadata", c.StructuredMetadata)...)
 	}
 	return warnings
+}
+
+// AllWarnings adds to those the options that the sink has no use for.
+func (c *Config) AllWarnings() []string {
+	if unused := c.Unused(); unused != nil {
+		return append(c.Warnings(), fmt.Sprintf("sink %s has no use for %s", c.Sink, strings.Join(unused, ", ")))
+	}
+	return c.Warnings()
 }
 
 func (c *Config) filtersThatDropEveryTrace() (warnings []string) {

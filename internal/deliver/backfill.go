@@ -31,7 +31,7 @@ type Backfill struct {
 
 // NewBackfill opens the sink. The Backfill gives up when a send has failed, and
 // then so many retries in a row have delivered nothing.
-func NewBackfill(cfg *config.Config, env Env, retries int) (*Backfill, error) {
+func NewBackfill(cfg *config.Delivery, env Env, retries int) (*Backfill, error) {
 	c, err := newCourier(cfg, env)
 	if err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (b *Backfill) retry(items []*sink.Item) error {
 		if backoff.Failures >= b.retries {
 			break
 		}
-		b.courier.Log.Warnf("trying again: %v", err)
+		b.courier.Log.Warn("trying again", "error", err)
 		backoff.Fail(err, b.courier.Now())
 		time.Sleep(backoff.Wait(b.courier.Now()))
 		items = pending

@@ -9,11 +9,11 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 func (r *rig) backfill(messages []string) (Outcomes, error) {
-	b, err := NewBackfill(r.cfg, r.env, 3)
+	b, err := NewBackfill(&r.cfg.Delivery, r.env, 3)
 	testlog.Must(r.t, err)
 	for _, message := range messages {
 		b.Consume(eventOf(message))

@@ -8,21 +8,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"log/slog"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
 	"github.com/klogtrace/klogtrace/internal/metrics"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/registry"
-	"github.com/klogtrace/klogtrace/internal/statedir"
-	"github.com/klogtrace/klogtrace/internal/throttle"
 )
 
 // Env is what delivery needs from outside.
 type Env struct {
-	Log     *throttle.Log
+	Log     *slog.Logger
 	Now     func() time.Time
 	Metrics *metrics.Set  // may be nil
 	Dir     *statedir.Dir // nil without state_dir
@@ -35,18 +34,12 @@ type courier struct {
 	limit batchLimit
 }
 
-func newCourier(cfg *config.Config, env Env) (*courier, error) {
+func newCourier(cfg *config.Delivery, env Env) (*courier, error) {
 	if env.Sink == nil {
 		var err error
-		if env.Sink, err = registry.New(cfg, env.Log.Warnf); err != nil {
+		if env.Sink, err = registry.New(cfg, env.Log); err != nil {
 			return nil, err
 		}
-	}
-	if unused := cfg.Unused(); unused != nil {
-		env.Log.Warnf("sink %s has no use for %s", cfg.Sink, strings.Join(unused, ", "))
-	}
-	for _, warning := range cfg.Warnings() {
-		env.Log.Each("warn", warning)
 	}
 	return &courier{Env: env, limit: batchLimit{largest: largestBatchFor(env.Sink)}}, nil
 }
@@ -110,7 +103,7 @@ func (c *courier) keepRefused(items []*sink.Item) error {
 			return fmt.Errorf("cannot keep refused events in state_dir: %w", err)
 		}
 	}
-	c.Log.Errorf("%d events were refused for good (%s): %s", len(refused), whereabouts, refused[0].Reason)
+	c.Log.Error("events were refused for good; "+whereabouts, "events", len(refused), "error", refused[0].Reason)
 	return nil
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/sink"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // A divider is any sink as a [sink.Divider].

@@ -12,7 +12,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 func TestAnEventThatAlwaysFailsDelaysNoOtherByFifteenSeconds(t *testing.T) {
@@ -26,7 +26,7 @@ func TestAnEventThatAlwaysFailsDelaysNoOtherByFifteenSeconds(t *testing.T) {
 				r.put(numbered("m", others)...)
 				time.Sleep(15 * time.Second)
 				testlog.Expect(t, "stored", r.count(), others)
-				testlog.ExpectContains(t, r.said(), "klogtrace_parked_events 1\n", "1 events are parked", "403 Forbidden")
+				testlog.ExpectContains(t, r.said(), "klogtrace_parked_events 1\n", "events are parked", "(events=1)", "403 Forbidden")
 
 				r.stop()
 				r.start()

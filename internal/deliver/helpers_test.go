@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/logging"
 	"github.com/klogtrace/klogtrace/internal/metrics"
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/statedir"
-	"github.com/klogtrace/klogtrace/internal/testlog"
-	"github.com/klogtrace/klogtrace/internal/throttle"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -39,7 +39,7 @@ func newRig(t *testing.T, options ...string) *rig {
 	testlog.Must(t, err)
 	r := &rig{t: t, cfg: cfg}
 	r.store.Gate = r.pass
-	r.env = Env{Log: throttle.NewLog(r.write, time.Now), Now: time.Now, Metrics: metrics.NewSet(), Sink: &r.store}
+	r.env = Env{Log: logging.New(r.write, time.Now), Now: time.Now, Metrics: metrics.NewSet(), Sink: &r.store}
 	if cfg.StateDir != "" {
 		r.env.Dir, err = statedir.Open(cfg.StateDir)
 		testlog.Must(t, err)
@@ -57,7 +57,7 @@ func startRig(t *testing.T, options ...string) *rig {
 
 func (r *rig) start() {
 	var err error
-	r.Outlet, err = Open(r.cfg, r.env)
+	r.Outlet, err = Open(&r.cfg.Delivery, r.env)
 	testlog.Must(r.t, err)
 	r.Start()
 }

@@ -19,7 +19,7 @@ type Outlet struct {
 }
 
 // Open opens the sink and the queue. Nothing is sent from the queue before Start or Step.
-func Open(cfg *config.Config, env Env) (*Outlet, error) {
+func Open(cfg *config.Delivery, env Env) (*Outlet, error) {
 	c, err := newCourier(cfg, env)
 	if err != nil {
 		return nil, err

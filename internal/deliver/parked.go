@@ -22,7 +22,7 @@ func (s *sender) retryParked(ctx context.Context) time.Duration {
 		err = s.attemptParked(ctx, items)
 	}
 	if err != nil && ctx.Err() == nil {
-		s.Log.Warnf("parked events have failed again: %v", err)
+		s.Log.Warn("parked events have failed again", "error", err)
 		s.Metrics.Add(metrics.Retries, 1)
 		s.parkedBackoff.Fail(err, s.Now())
 	}
@@ -63,7 +63,7 @@ func (s *sender) makeRoom() {
 		}
 		s.parked.sweep()
 		if err != nil {
-			s.Log.Errorf("cannot make room in the queue: %v", err)
+			s.Log.Error("cannot make room in the queue", "error", err)
 			return
 		}
 	}

@@ -43,7 +43,7 @@ func openQueue(env Env, limit int64) (*queue, error) {
 		return nil, err
 	}
 	if events, _ := q.size(); events > 0 {
-		env.Log.Infof("%d events from before the start are in the queue", events)
+		env.Log.Info("events from before the start are in the queue", "events", events)
 	}
 	return q, nil
 }
@@ -127,7 +127,7 @@ func (q *queue) measure() {
 
 func (q *queue) close() {
 	if events, _ := q.size(); events > 0 {
-		q.Log.Warnf("%d events wait in state_dir, and the next start sends them", events)
+		q.Log.Warn("events wait in state_dir, and the next start sends them", "events", events)
 	}
 	q.waiting.close()
 	q.parked.close()

@@ -12,7 +12,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 func (r *rig) segments() []string {
@@ -82,7 +82,7 @@ func TestWhatIsSentIsNotRepeatedAfterARestart(t *testing.T) {
 		})
 		r.start()
 		r.stop()
-		testlog.ExpectContains(t, r.said(), "3000 events wait in state_dir", "3000 events from before the start")
+		testlog.ExpectContains(t, r.said(), "events wait in state_dir", "(events=3000)", "events from before the start")
 		r.setGate(nil)
 		r.cfg.QueueLimit = 0 // a queue that is turned off is still drained
 		r.start()

@@ -8,8 +8,8 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
+	"github.com/klogtrace/klogtrace/internal/deliver/frame"
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/frame"
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
 

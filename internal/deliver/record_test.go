@@ -9,10 +9,10 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
+	"github.com/klogtrace/klogtrace/internal/deliver/frame"
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/frame"
 	"github.com/klogtrace/klogtrace/internal/sink"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 func variedItems() []*sink.Item {

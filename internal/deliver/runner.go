@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/logging"
 	"github.com/klogtrace/klogtrace/internal/metrics"
 )
 
@@ -66,7 +67,7 @@ func (s *sender) surviving(ctx context.Context, attempt func(context.Context) ti
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.Metrics.Add(metrics.Panics, 1)
-			s.Log.Panicked(cause)
+			logging.Panic(s.Log, cause)
 			s.backoff.Fail(nil, s.Now())
 			wait = s.backoff.Wait(s.Now())
 		}

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/klogtrace/klogtrace/internal/frame"
+	"github.com/klogtrace/klogtrace/internal/deliver/frame"
 )
 
 // A segment is one file of a spool: a run of frames, each with one record.

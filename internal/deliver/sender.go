@@ -112,7 +112,7 @@ func (s *sender) attempt(ctx context.Context, items []*sink.Item) error {
 	if parkErr := s.queue.park(atFault); parkErr != nil {
 		return errors.Join(err, parkErr)
 	}
-	s.Log.Warnf("%d events are parked, and will be tried again: %v", len(atFault), err)
+	s.Log.Warn("events are parked, and will be tried again", "events", len(atFault), "error", err)
 	s.Metrics.Add(metrics.Retries, 1)
 	s.backoff.Reset()
 	if s.parkedBackoff.Failures == 0 {
@@ -132,14 +132,14 @@ func (s *sender) laterEvent() *sink.Item {
 
 func (s *sender) noteSuccess() {
 	if s.backoff.Failures > 0 {
-		s.Log.Infof("delivery works again after %d failed attempts", s.backoff.Failures)
+		s.Log.Info("delivery works again", "failed_attempts", s.backoff.Failures)
 	}
 	s.backoff.Reset()
 	s.failingSince.Store(nil)
 }
 
 func (s *sender) noteFailure(err error, began time.Time) {
-	s.Log.Warnf("events wait in the queue, and will be tried again: %v", err)
+	s.Log.Warn("events wait in the queue, and will be tried again", "error", err)
 	s.Metrics.Add(metrics.Retries, 1)
 	s.backoff.Fail(err, s.Now())
 	s.failingSince.CompareAndSwap(nil, &began)

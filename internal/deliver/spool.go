@@ -5,16 +5,16 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
 
-	"github.com/klogtrace/klogtrace/internal/frame"
+	"github.com/klogtrace/klogtrace/internal/deliver/frame"
+	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
 	"github.com/klogtrace/klogtrace/internal/sink"
-	"github.com/klogtrace/klogtrace/internal/statedir"
-	"github.com/klogtrace/klogtrace/internal/throttle"
 )
 
 // A spool is a directory of segments, which gives records back in the order they came.
@@ -25,7 +25,7 @@ import (
 type spool struct {
 	dir          string
 	segmentBytes int64
-	log          *throttle.Log
+	log          *slog.Logger
 
 	mu         sync.Mutex
 	segments   []*segment // oldest first
@@ -40,7 +40,7 @@ type spool struct {
 	offset int64
 }
 
-func openSpool(dir string, segmentBytes int64, log *throttle.Log) (*spool, error) {
+func openSpool(dir string, segmentBytes int64, log *slog.Logger) (*spool, error) {
 	s := &spool{dir: dir, segmentBytes: segmentBytes, log: log}
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -175,7 +175,7 @@ func (s *spool) readFrames() (bool, error) {
 }
 
 func (s *spool) reportLoss(seg *segment, cause error) {
-	s.log.Errorf("state_dir: some events in %s are lost, as %v; the others are sent", seg.path, cause)
+	s.log.Error("state_dir: some events in a file are lost; the others are sent", "path", seg.path, "error", cause)
 }
 
 // finish notes that a record need not be read again, also after a restart.
@@ -197,7 +197,7 @@ func (s *spool) removeIfDrained(seg *segment) {
 	}
 	seg.close()
 	if err := os.Remove(seg.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.log.Warnf("state_dir: events will be sent again after a restart: %v", err)
+		s.log.Warn("state_dir: events will be sent again after a restart", "error", err)
 	}
 	s.segments = slices.DeleteFunc(s.segments, func(other *segment) bool { return other == seg })
 	if s.writing == seg {

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 func TestDecodeValuesThatAnotherToolRewrote(t *testing.T) {

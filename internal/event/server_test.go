@@ -3,7 +3,7 @@ package event
 import (
 	"testing"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 func TestServerOfPath(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/config"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // withoutAWS hides the keys of whoever runs the test.

@@ -16,7 +16,7 @@ import (
 	"unsafe"
 
 	"github.com/klogtrace/klogtrace/internal/config"
-	"github.com/klogtrace/klogtrace/internal/version"
+	"github.com/klogtrace/klogtrace/internal/config/version"
 )
 
 const (
@@ -34,7 +34,7 @@ type Client struct {
 }
 
 // New does not contact the server. The example is a URL, for the error about a missing or wrong one.
-func New(cfg *config.Config, example string) (*Client, error) {
+func New(cfg *config.Delivery, example string) (*Client, error) {
 	target, err := TargetURL(cfg, example, "http", "https")
 	if err != nil {
 		return nil, err

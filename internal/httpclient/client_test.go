@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/klogtrace/klogtrace/internal/config"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 func open(t *testing.T, handler http.HandlerFunc, afterHost string, options ...string) *Client {
@@ -20,7 +20,7 @@ func open(t *testing.T, handler http.HandlerFunc, afterHost string, options ...s
 	t.Cleanup(server.Close)
 	cfg, err := config.Load(testlog.Lookup(append(options, "url", server.URL+afterHost)...))
 	testlog.Must(t, err)
-	c, err := New(cfg, "http://example")
+	c, err := New(&cfg.Delivery, "http://example")
 	testlog.Must(t, err)
 	t.Cleanup(c.Close)
 	return c

@@ -12,7 +12,7 @@ import (
 )
 
 // TargetURL returns a copy of the url option, which must have one of the schemes.
-func TargetURL(cfg *config.Config, example string, schemes ...string) (*url.URL, error) {
+func TargetURL(cfg *config.Delivery, example string, schemes ...string) (*url.URL, error) {
 	if cfg.URL == nil {
 		return nil, config.Errorf("url", "sink %s needs one, such as %s (Fluent Bit keeps host, port and tls to itself)", cfg.Sink, example)
 	}
@@ -24,7 +24,7 @@ func TargetURL(cfg *config.Config, example string, schemes ...string) (*url.URL,
 }
 
 // TLSConfig applies ca_file, cert_file, key_file and insecure_skip_verify.
-func TLSConfig(cfg *config.Config) (*tls.Config, error) {
+func TLSConfig(cfg *config.Delivery) (*tls.Config, error) {
 	c := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: cfg.InsecureSkipVerify}
 	if cfg.CAFile != "" {
 		pem, err := os.ReadFile(cfg.CAFile)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 const clients = "client_slow_seconds_total"

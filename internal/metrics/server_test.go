@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 func TestEachScraperSeesASeriesStartAtZero(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/window"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
+	"github.com/klogtrace/klogtrace/internal/timerange"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -24,7 +24,7 @@ type Options struct {
 	// AuditID asks for all that the logs say of one request.
 	AuditID string
 	// Compare starts at the time whose before and after are set side by side. It is open if none is.
-	Compare window.Window
+	Compare timerange.Window
 	// ForPage keeps more slow requests, and their lines, since the page shows them all.
 	ForPage bool
 }
@@ -112,7 +112,7 @@ func (c *Collector) followDate(span diagnose.Span) {
 	isLatest := span.End.After(c.everything.End)
 	c.everything = c.everything.Join(span)
 	if w := &c.options.Scope.Window; w.Undated && isLatest {
-		if moved := w.LatestBy(span.End.Add(window.Context)); !moved.Since.Equal(w.Since) {
+		if moved := w.LatestBy(span.End.Add(timerange.Context)); !moved.Since.Equal(w.Since) {
 			*w = moved
 			c.startAfresh()
 		}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 )
 
 // A Comparison sets the time before a moment beside the time after it.

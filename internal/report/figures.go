@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 )
 
 // The names of the rows for requests whose lines give no client or no resource.

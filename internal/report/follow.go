@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 	"github.com/klogtrace/klogtrace/internal/terminal"
-	"github.com/klogtrace/klogtrace/internal/window"
+	"github.com/klogtrace/klogtrace/internal/timerange"
 )
 
 const (
@@ -77,13 +77,13 @@ func (f *Follower) Flush() error {
 		return nil
 	}
 	began := f.now()
-	d := f.evidence.DiagnoseFrom(f.news.Start.Add(-window.Context))
+	d := f.evidence.DiagnoseFrom(f.news.Start.Add(-timerange.Context))
 	var out strings.Builder
 	f.writeRequests(&out, d.Requests)
 	for _, inc := range d.Incidents {
 		f.announce(&out, inc)
 	}
-	f.forgetBefore(f.news.Start.Add(-2 * window.Context))
+	f.forgetBefore(f.news.Start.Add(-2 * timerange.Context))
 	f.news = diagnose.Span{}
 	f.printed = f.evidence.Serial()
 	// In a flood, looking must not take the time that reading needs.
@@ -122,7 +122,7 @@ func (f *Follower) announce(out io.Writer, inc *diagnose.Incident) {
 		if inc.End.After(end) {
 			f.announced[key] = inc.End
 		}
-		return !known || inc.Start.Sub(end) > window.Context
+		return !known || inc.Start.Sub(end) > timerange.Context
 	}
 	if inc.Scattered || inc.End.Before(f.news.Start) {
 		return

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 )
 
 // findings are the lines of a summary.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 	"github.com/klogtrace/klogtrace/internal/terminal"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 	"github.com/klogtrace/klogtrace/parser"
 )
 

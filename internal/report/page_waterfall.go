@@ -3,7 +3,7 @@ package report
 import (
 	"slices"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 )
 
 // waterfallOf returns the steps of a request, and the index of the one that took its time, or -1.

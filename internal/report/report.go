@@ -6,8 +6,8 @@ package report
 import (
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 )
 
 // A Report holds every figure. Its JSON keys are a promise, like those of events.

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/config"
-	"github.com/klogtrace/klogtrace/internal/diagnose"
-	"github.com/klogtrace/klogtrace/internal/source"
-	"github.com/klogtrace/klogtrace/internal/testlog"
-	"github.com/klogtrace/klogtrace/internal/window"
+	"github.com/klogtrace/klogtrace/internal/input"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/internal/timerange"
 )
 
 const (
@@ -24,11 +24,11 @@ const (
 	auditLog     = "logs/incidents/v1.33-v2/audit.log.gz"
 )
 
-func feed(t testing.TB, consumer source.Consumer, paths ...string) {
+func feed(t testing.TB, consumer input.Consumer, paths ...string) {
 	t.Helper()
 	cfg, err := config.Load(testlog.Lookup())
 	testlog.Must(t, err)
-	_, err = source.Read(context.Background(), cfg, source.Request{Files: paths, ForReport: true, Say: func(string) {}}, consumer)
+	_, err = input.Read(context.Background(), &cfg.Pipeline, input.Request{Files: paths, ForReport: true, Say: func(string) {}}, consumer)
 	testlog.Must(t, err)
 }
 
@@ -175,7 +175,7 @@ func TestClockIsOnTheLastDayOfTheLog(t *testing.T) {
 	onDay := func(day string, number int) string {
 		return strings.NewReplacer("I0512", "I05"+day, "12-May", day+"-May").Replace(block(number, "on-"+day, "Txn call completed", 900))
 	}
-	w, err := window.Parse("06:59", "07:01", time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
+	w, err := timerange.Parse("06:59", "07:01", time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
 	testlog.Must(t, err)
 	older, newer := testlog.WriteFile(t, "a.log", onDay("11", 1)), testlog.WriteFile(t, "b.log", onDay("12", 2))
 	for _, files := range [][]string{{older, newer}, {newer, older}} {

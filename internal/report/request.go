@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 )
 
 // maxMentions bounds the entries of one audit id, which a client may use again and again.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 )
 
 // summarise gives the worst incident, and then the whole of the logs in brief.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 	"github.com/klogtrace/klogtrace/parser"
 )
 

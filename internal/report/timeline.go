@@ -3,7 +3,7 @@ package report
 import (
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 )
 
 const (

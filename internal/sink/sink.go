@@ -46,9 +46,6 @@ type Divider interface {
 	DividesBatches()
 }
 
-// A Warn reports something that an operator should know but that stops nothing.
-type Warn func(format string, args ...any)
-
 // The error of a Send wraps one of these where it applies.
 var (
 	// ErrTooLarge says that the batch might pass in smaller parts.

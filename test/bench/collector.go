@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 var collector = testlog.Root("bin", "otelcol")

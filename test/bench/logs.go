@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/hostile"
 )
 

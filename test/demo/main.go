@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/source/bundle"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/input/bundle"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/fluentbit"
 	"github.com/klogtrace/klogtrace/test/host"
 )

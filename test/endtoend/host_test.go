@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
-	"github.com/klogtrace/klogtrace/internal/testloki"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testloki"
 	"github.com/klogtrace/klogtrace/test/host"
 	"github.com/klogtrace/klogtrace/test/procfs"
 )
@@ -173,7 +173,7 @@ func TestExitOutlastsNoHangingTarget(t *testing.T) {
 		in := l.init("sink", sink, "url", scheme+"://"+listener.Addr().String(), "timeout", "200ms")
 		l.expect(in.Flush("klog", testlog.Chunk(0, clusterB[:insideBlock]...)), host.Retry)
 		l.expect(in.Exit(), host.OK)
-		testlog.ExpectContains(t, l.log(), "raise timeout", "1 held events are lost")
+		testlog.ExpectContains(t, l.log(), "raise timeout", "held events are lost", "(events=1)")
 	}
 }
 

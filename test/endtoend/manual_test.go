@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/fluentbit"
 	"github.com/klogtrace/klogtrace/test/host"
 	"github.com/klogtrace/klogtrace/test/process"

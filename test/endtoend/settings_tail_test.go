@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // These tests do for the settings of tail what those in settings_test.go do for the rest.

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
-	"github.com/klogtrace/klogtrace/internal/testloki"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testloki"
 	"github.com/klogtrace/klogtrace/test/fluentbit"
 )
 

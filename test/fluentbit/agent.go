@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/process"
 )
 

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/rawjson"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/fluentbit"
 	"github.com/klogtrace/klogtrace/test/host"
 	"github.com/klogtrace/klogtrace/test/loki"

@@ -23,7 +23,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/fluentbit"
 	"github.com/klogtrace/klogtrace/test/host"
 	"github.com/klogtrace/klogtrace/test/loki"
@@ -130,7 +130,7 @@ func TestChaosAForbiddenEventDelaysNoOther(t *testing.T) {
 		t.Logf("the other events were stored within %v", delay)
 		testlog.Expect(t, "within 15 s", delay < 15*time.Second, true)
 		awaitEntries(t, store, g.Entries)
-		testlog.ExpectContains(t, agent.Log(), "1 events are parked")
+		testlog.ExpectContains(t, agent.Log(), "events are parked", "(events=1)")
 		expectStored(t, store, lines)
 	})
 }

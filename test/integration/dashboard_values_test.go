@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // An expectation adds what a panel should show of one site's events, when it asks a store.

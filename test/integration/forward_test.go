@@ -10,7 +10,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/sink/registry"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/fluentbit"
 )
 

@@ -24,7 +24,7 @@ import (
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/host"
 	"github.com/klogtrace/klogtrace/test/process"
 )
@@ -143,6 +143,6 @@ func TestCollectorErrors(t *testing.T) {
 	in, _ := h.Init("sink", "otlp", "url", url, "state_dir", state, "queue_limit", "0")
 	testlog.Expect(t, "codes", [3]host.Code{in.Flush("klog", chunk), in.Flush("klog", chunk), in.Exit()}, [3]host.Code{host.Retry, host.OK, host.OK})
 	testlog.Must(t, h.Close())
-	testlog.ExpectContains(t, log.String(), "503", "23 events were refused for good", "500")
+	testlog.ExpectContains(t, log.String(), "503", "events were refused for good", "(events=23)", "500")
 	testlog.Expect(t, "kept", len(testlog.Events(t, testlog.ReadFile(t, filepath.Join(state, "rejected.jsonl")))), 23)
 }

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/report"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // pageTables names the page's twin of each table of the terminal, by the start of its title.

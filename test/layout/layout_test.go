@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/process"
 )
 
@@ -15,20 +15,22 @@ const module = "github.com/klogtrace/klogtrace/"
 
 // layers lists the packages from the lowest up. One may import those of lower layers, and its own subpackages.
 var layers = [][]string{
-	{"rawjson", "accessor", "frame", "terminal", "throttle", "version", "statedir", "window"},
-	{"auditjson", "jsonpack", "schema"},
+	{"rawjson", "logging", "terminal", "timerange"},
 	{"parser"},
 	{"event"},
-	{"config", "metrics", "stall", "chunk"},
-	{"httpclient", "shape"},
-	{"stages", "sink", "diagnose"},
-	{"carry", "deliver", "source", "report", "check"},
-	{"flush"},
+	{"config"},
+	{"httpclient", "diagnose"},
+	{"metrics"},
+	{"pipeline", "notify"},
+	{"sink"},
+	{"deliver"},
+	{"agent"},
+	{"input", "report", "check"},
 	{"plugin", "cmd"},
 }
 
 var (
-	onlyForTheCommand = []string{"source", "diagnose", "report", "check", "window"}
+	onlyForTheCommand = []string{"input", "report", "check", "timerange"}
 	onlyForTests      = []string{"testlog", "testloki", "sinktest"}
 )
 

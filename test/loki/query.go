@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // A Row is one entry in the answer to a log query.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // A Process writes its output to a file, whose end a failing test shows.

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/exp/apidiff"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/process"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // addedKeys are the keys that events have gained since the release, as dotted paths.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/klogtrace/klogtrace/internal/rawjson"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/host"
 	"github.com/klogtrace/klogtrace/test/process"
 )

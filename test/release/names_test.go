@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/klogtrace/klogtrace/internal/config"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/host"
 	"github.com/klogtrace/klogtrace/test/process"
 )

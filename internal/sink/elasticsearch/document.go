@@ -3,7 +3,7 @@ package elasticsearch
 import (
 	"bytes"
 
-	"github.com/klogtrace/klogtrace/internal/schema"
+	"github.com/klogtrace/klogtrace/internal/event/schema"
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
 

@@ -4,6 +4,7 @@ package elasticsearch
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"strings"
 
 	"github.com/klogtrace/klogtrace/internal/config"
@@ -21,7 +22,7 @@ type bulkSink struct {
 }
 
 // New returns the sink elasticsearch.
-func New(cfg *config.Config, warn sink.Warn) (sink.Sink, error) {
+func New(cfg *config.Delivery, log *slog.Logger) (sink.Sink, error) {
 	target, err := push.NewTarget(cfg, "http://elasticsearch:9200", "/")
 	if err != nil {
 		return nil, err
@@ -38,12 +39,12 @@ func New(cfg *config.Config, warn sink.Warn) (sink.Sink, error) {
 	query := target.URL.Query()
 	// Without items.*.status the successes would be left out, and positions would shift.
 	query.Set("filter_path", "errors,error,items.*.status,items.*.error,items.*.failure_store")
-	if cfg.Pipeline != "" {
-		query.Set("pipeline", cfg.Pipeline)
+	if cfg.IngestPipeline != "" {
+		query.Set("pipeline", cfg.IngestPipeline)
 	}
 	target.URL.RawQuery = query.Encode()
 	if cfg.ManageTemplate {
-		s.template = &installer{target: target, base: &base, destination: s.destination, warn: warn}
+		s.template = &installer{target: target, base: &base, destination: s.destination, log: log}
 	}
 	return s, nil
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // recorder answers by method, and keeps every request as text.

@@ -5,15 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/event/schema"
 	"github.com/klogtrace/klogtrace/internal/httpclient"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
-	"github.com/klogtrace/klogtrace/internal/schema"
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/push"
 )
@@ -28,7 +29,7 @@ type installer struct {
 	target      *push.Target
 	base        *url.URL
 	destination destination
-	warn        sink.Warn
+	log         *slog.Logger
 
 	mu      sync.Mutex
 	done    bool
@@ -52,8 +53,8 @@ func (in *installer) ensure(ctx context.Context) error {
 	if !errors.Is(err, errDenied) {
 		return err
 	}
-	in.warn("index template %s is not installed, so field types may be guessed: %v; "+
-		"allow manage_index_templates, or install it yourself and turn off manage_template", in.destination.templateName(), err)
+	in.log.Warn("the index template is not installed, so field types may be guessed; "+
+		"allow manage_index_templates, or install it yourself and turn off manage_template", "template", in.destination.templateName(), "error", err)
 	in.pause = min(max(2*in.pause, firstPause), longestPause)
 	in.nextTry = time.Now().Add(in.pause)
 	return nil
@@ -89,8 +90,8 @@ func (in *installer) install(ctx context.Context) error {
 		return err
 	}
 	if obstacle != "" {
-		in.warn("no index template is installed for %s, because %s; field types may be guessed, and events refused when they conflict; "+
-			"give klogtrace an index or a logstash_prefix of its own, or turn off manage_template", d.pattern(), obstacle)
+		in.log.Warn("no index template is installed, so field types may be guessed, and events refused when they conflict; "+
+			"give klogtrace an index or a logstash_prefix of its own, or turn off manage_template", "pattern", d.pattern(), "error", obstacle)
 		return nil
 	}
 	return in.put(ctx, ourTemplate(d, other.Template), "create=true", "_index_template", d.templateName())
@@ -101,11 +102,11 @@ func (in *installer) review(existing []namedTemplate) {
 	switch {
 	case len(existing) == 0 || !existing[0].Template.isOurs():
 	case in.destination.isUsualForOthers():
-		in.warn("index template %s also applies to what other shippers write there, and makes that unsearchable; "+
-			"delete it, and give klogtrace an index or a logstash_prefix of its own", in.destination.templateName())
+		in.log.Warn("the index template also applies to what other shippers write there, and makes that unsearchable; "+
+			"delete it, and give klogtrace an index or a logstash_prefix of its own", "template", in.destination.templateName())
 	case rawjson.Lookup(string(existing[0].Template.Content["mappings"]), "properties", schema.PairsKey) == "":
-		in.warn("index template %s is from an earlier release, so fields and the newer keys are stored but cannot be searched; "+
-			"docs/sinks.md has the upgrade step", in.destination.templateName())
+		in.log.Warn("the index template is from an earlier release, so fields and the newer keys are stored but cannot be searched; "+
+			"docs/sinks.md has the upgrade step", "template", in.destination.templateName())
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/klogtrace/klogtrace/internal/schema"
+	"github.com/klogtrace/klogtrace/internal/event/schema"
 )
 
 // ourPriority outranks Elasticsearch's own template for logs-*-*, which has 100.

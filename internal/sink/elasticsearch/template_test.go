@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // cluster has some templates and the mappings of some indices, but not our template.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -29,7 +30,7 @@ type fileSink struct {
 var stdoutMu sync.Mutex
 
 // NewStdout returns the sink stdout.
-func NewStdout(cfg *config.Config, _ sink.Warn) (sink.Sink, error) {
+func NewStdout(cfg *config.Delivery, _ *slog.Logger) (sink.Sink, error) {
 	// Go ends the process when a write to descriptor 1 meets a closed pipe.
 	fd, err := syscall.Dup(syscall.Stdout)
 	if err != nil {
@@ -40,7 +41,7 @@ func NewStdout(cfg *config.Config, _ sink.Warn) (sink.Sink, error) {
 }
 
 // New returns the sink file.
-func New(cfg *config.Config, _ sink.Warn) (sink.Sink, error) {
+func New(cfg *config.Delivery, _ *slog.Logger) (sink.Sink, error) {
 	if cfg.Path == "" {
 		return nil, config.Errorf("path", "sink file needs the name of a file")
 	}

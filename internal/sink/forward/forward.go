@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"net"
 	"net/url"
@@ -17,8 +18,8 @@ import (
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/httpclient"
-	"github.com/klogtrace/klogtrace/internal/jsonpack"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/internal/rawjson/jsonpack"
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
 
@@ -36,7 +37,7 @@ type forwardSink struct {
 }
 
 // New returns the sink forward.
-func New(cfg *config.Config, _ sink.Warn) (sink.Sink, error) {
+func New(cfg *config.Delivery, _ *slog.Logger) (sink.Sink, error) {
 	target, err := httpclient.TargetURL(cfg, "tcp://aggregator:24224", "tcp", "tls")
 	if err != nil {
 		return nil, err

@@ -3,7 +3,7 @@ package loki
 import (
 	"cmp"
 	"encoding/binary"
-	"os"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +11,6 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
-	"github.com/klogtrace/klogtrace/internal/shape"
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
 
@@ -41,16 +40,14 @@ type source struct {
 	isFixed bool
 }
 
-func newLabeller(cfg *config.Config, warn sink.Warn) *labeller {
+func newLabeller(cfg *config.Delivery, log *slog.Logger) *labeller {
 	l := &labeller{labels: sourcesOf(cfg.Labels), metadata: sourcesOf(cfg.StructuredMetadata), lateAfter: cfg.LateAfter}
 	// Nodes that shared a stream would lose entries to Loki's out-of-order window.
 	if !l.has("node") {
-		host, _ := os.Hostname() // without one the label is left out
-		host = shape.Name(cfg, host)
-		l.labels = append(l.labels, source{name: "node", value: func(item *sink.Item) string { return cmp.Or(item.Origin.Node, host) }})
+		l.labels = append(l.labels, source{name: "node", value: func(item *sink.Item) string { return cmp.Or(item.Origin.Node, cfg.HostName) }})
 	}
 	if l.lateAfter > 0 && (l.has(lateLabel) || len(l.labels) >= maxLabels) {
-		warn("labels leaves no room for the label %s, so Loki may refuse late events; use at most %d labels, and none of that name", lateLabel, maxLabels-2)
+		log.Warn("labels leaves no room for the label late, so Loki may refuse late events; use fewer labels, and none of that name", "at_most", maxLabels-2)
 		l.lateAfter = 0
 	}
 	return l

@@ -5,6 +5,7 @@ package loki
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"time"
@@ -23,19 +24,19 @@ type lokiSink struct {
 	labeller *labeller
 	pace     *pace
 	asJSON   bool
-	warn     sink.Warn
+	log      *slog.Logger
 }
 
 var _ sink.Divider = (*lokiSink)(nil)
 
 // New returns the sink loki.
-func New(cfg *config.Config, warn sink.Warn) (sink.Sink, error) {
+func New(cfg *config.Delivery, log *slog.Logger) (sink.Sink, error) {
 	target, err := push.NewTarget(cfg, "http://loki:3100", "/loki/api/v1/push")
 	if err != nil {
 		return nil, err
 	}
 	// Loki and its look-alikes disagree on whether gzipped protobuf is also in snappy, so gzip takes JSON.
-	return &lokiSink{Target: target, labeller: newLabeller(cfg, warn), pace: newPace(cfg), asJSON: cfg.Gzip, warn: warn}, nil
+	return &lokiSink{Target: target, labeller: newLabeller(cfg, log), pace: newPace(cfg), asJSON: cfg.Gzip, log: log}, nil
 }
 
 // DividesBatches makes it a [sink.Divider]. Each stream of a batch costs a request, however few events it has.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
-	"github.com/klogtrace/klogtrace/internal/testloki"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testloki"
 )
 
 func openLoki(t *testing.T, loki *testloki.Loki, options ...string) *sinktest.Sink {

@@ -10,12 +10,12 @@ import (
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
-	"github.com/klogtrace/klogtrace/internal/testloki"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testloki"
 )
 
 func TestPushesWaitForTheirStreamAndForAllOthers(t *testing.T) {
-	p, now := newPace(&config.Config{StreamRate: 1000, TotalRate: 4000}), time.Now()
+	p, now := newPace(&config.Delivery{StreamRate: 1000, TotalRate: 4000}), time.Now()
 	testlog.Expect(t, "bytes of a push", p.pushBytes(now), 250)
 	var starts []string
 	for _, stream := range []string{"a", "b", "a", "c"} {

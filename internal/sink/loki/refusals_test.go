@@ -10,8 +10,8 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
-	"github.com/klogtrace/klogtrace/internal/testloki"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testloki"
 )
 
 func expectKind(t *testing.T, err, kind error) {

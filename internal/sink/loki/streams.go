@@ -85,7 +85,7 @@ func (s *lokiSink) lineOf(item *sink.Item) []byte {
 	if line := item.JSON(); len(line) <= maxLine {
 		return line
 	}
-	s.warn("an event of %d bytes is shortened to fit Loki's line limit, and marked too_long", len(item.Line))
+	s.log.Warn("an event is shortened to fit Loki's line limit, and marked too_long", "bytes", len(item.Line))
 	return shorten(string(item.JSON()), maxLine)
 }
 

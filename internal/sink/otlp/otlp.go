@@ -3,6 +3,7 @@ package otlp
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
@@ -16,16 +17,16 @@ const protobufType = "application/x-protobuf"
 
 type otlpSink struct {
 	*push.Target
-	warn sink.Warn
+	log *slog.Logger
 }
 
 // New returns the sink otlp.
-func New(cfg *config.Config, warn sink.Warn) (sink.Sink, error) {
+func New(cfg *config.Delivery, log *slog.Logger) (sink.Sink, error) {
 	target, err := push.NewTarget(cfg, "http://collector:4318", "/v1/traces")
 	if err != nil {
 		return nil, err
 	}
-	return &otlpSink{target, warn}, nil
+	return &otlpSink{target, log}, nil
 }
 
 func (s *otlpSink) Send(ctx context.Context, batch []*sink.Item) error {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/sink/protofield"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // The spans themselves are checked by the collector's receiver, in test/integration.

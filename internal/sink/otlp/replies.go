@@ -41,7 +41,7 @@ func (s *otlpSink) settleSuccess(batch []*sink.Item, r *httpclient.Reply, reject
 		return
 	}
 	if message != "" {
-		s.warn("%s accepted the spans with a warning: %s", r.Target(), r.Quote(message))
+		s.log.Warn("the target accepted the spans with a warning", "target", r.Target(), "error", r.Quote(message))
 	}
 	sink.Settle(batch, sink.Accepted, "")
 }

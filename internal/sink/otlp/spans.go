@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/config/version"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/sink/protofield"
-	"github.com/klogtrace/klogtrace/internal/version"
 	"github.com/klogtrace/klogtrace/parser"
 )
 

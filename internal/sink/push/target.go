@@ -27,7 +27,7 @@ type Target struct {
 }
 
 // NewTarget gives a url without a path the usual one.
-func NewTarget(cfg *config.Config, example, usualPath string) (*Target, error) {
+func NewTarget(cfg *config.Delivery, example, usualPath string) (*Target, error) {
 	client, err := httpclient.New(cfg, example)
 	if err != nil {
 		return nil, err

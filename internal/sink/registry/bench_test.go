@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // BenchmarkHTTPSinks is each sink's work with a server on loopback that discards, in MB of log a second.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,7 +16,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 func TestCredentialsAreSentAndNeverQuoted(t *testing.T) {
@@ -136,7 +137,7 @@ func TestSinksRefuseToStart(t *testing.T) {
 	} {
 		cfg, err := config.Load(testlog.Lookup(strings.Fields(options)...))
 		if err == nil {
-			_, err = New(cfg, t.Logf)
+			_, err = New(&cfg.Delivery, slog.New(slog.DiscardHandler))
 		}
 		testlog.ExpectContains(t, fmt.Sprint(err), want)
 	}

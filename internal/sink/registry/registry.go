@@ -2,6 +2,8 @@
 package registry
 
 import (
+	"log/slog"
+
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/elasticsearch"
@@ -11,7 +13,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/sink/otlp"
 )
 
-var constructors = map[string]func(*config.Config, sink.Warn) (sink.Sink, error){
+var constructors = map[string]func(*config.Delivery, *slog.Logger) (sink.Sink, error){
 	"stdout":        file.NewStdout,
 	"file":          file.New,
 	"loki":          loki.New,
@@ -21,6 +23,6 @@ var constructors = map[string]func(*config.Config, sink.Warn) (sink.Sink, error)
 }
 
 // New returns the configured sink. It does not contact the target, which may be down.
-func New(cfg *config.Config, warn sink.Warn) (sink.Sink, error) {
-	return constructors[cfg.Sink](cfg, warn)
+func New(cfg *config.Delivery, log *slog.Logger) (sink.Sink, error) {
+	return constructors[cfg.Sink](cfg, log)
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/klogtrace/klogtrace/internal/config"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 func TestEverySinkIsAnOptionAndDocumented(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 var httpSinks = []string{"loki", "elasticsearch", "otlp"}

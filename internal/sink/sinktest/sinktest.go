@@ -4,6 +4,7 @@ package sinktest
 import (
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -12,8 +13,10 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/logging"
+	"github.com/klogtrace/klogtrace/internal/pipeline/redact"
 	"github.com/klogtrace/klogtrace/internal/sink"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -77,7 +80,7 @@ func (b Batch) Pending() (pending Batch) {
 }
 
 // A Constructor is a sink's New.
-type Constructor func(*config.Config, sink.Warn) (sink.Sink, error)
+type Constructor func(*config.Delivery, *slog.Logger) (sink.Sink, error)
 
 // A Sink keeps its warnings.
 type Sink struct {
@@ -91,8 +94,9 @@ func Open(t testing.TB, construct Constructor, options ...string) *Sink {
 	t.Helper()
 	cfg, err := config.Load(testlog.Lookup(options...))
 	testlog.Must(t, err)
+	cfg.HostName = redact.HostName(&cfg.Events)
 	s := &Sink{t: t}
-	s.Sink, err = construct(cfg, func(format string, args ...any) { s.Warnings += fmt.Sprintf(format+"\n", args...) })
+	s.Sink, err = construct(&cfg.Delivery, logging.New(func(_, line string) { s.Warnings += line + "\n" }, time.Now))
 	testlog.Must(t, err)
 	t.Cleanup(s.Close)
 	return s

@@ -18,7 +18,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/klogtrace/klogtrace/internal/rawjson"
-	"github.com/klogtrace/klogtrace/internal/testlog"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
 // A record is the values that are read. The parser reads a few more.

@@ -1,0 +1,81 @@
+package agent
+
+import (
+	"context"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/logging"
+	"github.com/klogtrace/klogtrace/internal/metrics"
+	"github.com/klogtrace/klogtrace/internal/sink"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+)
+
+type discard struct{}
+
+func (discard) Close() {}
+
+func (discard) Send(_ context.Context, batch []*sink.Item) error {
+	for _, item := range batch {
+		item.Outcome = sink.Accepted
+	}
+	return nil
+}
+
+// BenchmarkFlush is everything between the host and the sink, in MB of log a second.
+func BenchmarkFlush(b *testing.B) {
+	cluster := func() []string { return testlog.NewGenerator(1, false).Lines(120_000) }
+	traces := func() []string { return testlog.NewGenerator(1, true).Lines(120_000) }
+	audit := func() []string { return testlog.NewAuditGenerator(1).Lines(25_000) }
+	for _, variant := range []struct {
+		name    string
+		lines   func() []string
+		options map[string]string
+	}{
+		{"cluster", cluster, nil},
+		{"cluster-metrics", cluster, map[string]string{"metrics_listen": ":0"}},
+		{"cluster-filtered", cluster, map[string]string{"kinds": "trace,stall"}},
+		{"traces", traces, nil},
+		{"audit", audit, nil},
+		{"audit-metrics", audit, map[string]string{"metrics_listen": ":0"}},
+		{"audit-filtered", audit, map[string]string{"audit_keep": "slow,failed"}},
+	} {
+		b.Run(variant.name, func(b *testing.B) { benchmarkFlush(b, variant.lines(), variant.options) })
+	}
+}
+
+func benchmarkFlush(b *testing.B, lines []string, options map[string]string) {
+	const chunkBytes = 2 << 20
+	size := len(testlog.Join(lines))
+	chunks := testlog.Chunks(lines, len(lines)*chunkBytes/size)
+	cfg, err := config.Load(func(key string) string { return options[key] })
+	testlog.Must(b, err)
+	env := Env{Log: logging.New(func(_, message string) { b.Error(message) }, time.Now), Now: time.Now, Sink: discard{}}
+	if cfg.MetricsListen != "" {
+		env.Metrics = metrics.NewSet()
+	}
+	p, err := New(cfg, env)
+	testlog.Must(b, err)
+	b.SetBytes(int64(size))
+	b.ReportAllocs()
+	before := cpuTime(b)
+	for round := 0; b.Loop(); round++ {
+		for _, chunk := range chunks {
+			// A new tag makes it a first sight.
+			if p.Flush(b.Context(), "apiserver"+strconv.Itoa(round), chunk) != Done {
+				b.Fatal("not delivered")
+			}
+		}
+	}
+	b.ReportMetric(float64(cpuTime(b)-before)/float64(b.N*size), "CPU-ns/B")
+}
+
+// cpuTime includes the garbage collector's threads, and varies less than wall time on a busy machine.
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	testlog.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}

@@ -1,0 +1,54 @@
+package agent
+
+import (
+	"errors"
+
+	"github.com/klogtrace/klogtrace/internal/deliver"
+	"github.com/klogtrace/klogtrace/internal/sink"
+)
+
+var (
+	errOutdated = errors.New("the carry-over has changed since the chunk was split")
+	errFull     = errors.New("the carry-over is full")
+)
+
+// commit applies a plan if this is its chunk's first sight, and returns what there is to send.
+func (f *Flusher) commit(p *plan) (*shipment, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.carry.Outdated(p.sighting) {
+		return nil, errOutdated
+	}
+	id := p.sighting.Chunk.ID
+	s := &shipment{again: f.carry.Clock.HasFailed(id), items: make([]*sink.Item, 0, len(p.batch.Items)+len(p.steps))}
+	if isFirstSight := f.carry.Seen(id) == nil; !isFirstSight {
+		s.items = deliver.AppendPending(s.items, p.batch.Items)
+	} else if f.carry.Full() {
+		return nil, errFull
+	} else {
+		f.apply(p, s)
+	}
+	s.chunk = f.carry.Seen(id)
+	return s, nil
+}
+
+// apply takes the steps of a plan. It adds the plan's events and those that the steps close to a shipment, in the order of the log.
+func (f *Flusher) apply(p *plan, s *shipment) {
+	f.metrics.Merge(p.tally)
+	s.addClosed(f.closer.entries(f.carry.Resume(p.sighting)))
+	added := 0
+	for _, st := range p.steps {
+		s.items = deliver.AppendPending(s.items, p.batch.Items[added:st.before])
+		added = st.before
+		switch {
+		case st.hold != nil:
+			s.addClosed(f.closer.entries(f.carry.Hold(*st.hold)))
+		case st.reread != nil:
+			f.carry.Supersede(st.reread)
+		default:
+			s.addClosed(f.closer.wait(st.wait))
+		}
+	}
+	s.items = deliver.AppendPending(s.items, p.batch.Items[added:])
+	s.addClosed(f.closer.entries(f.carry.Evict()))
+}

@@ -1,0 +1,356 @@
+package input
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+)
+
+// A loggedLine is a line of cp-2, with the time of the latest klog header.
+type loggedLine struct {
+	at   time.Time
+	text string
+}
+
+func loggedLines() (lines []loggedLine) {
+	var at time.Time
+	for _, text := range testlog.Lines("exports/plain/kube-apiserver-cp-2.log") {
+		if logged, err := time.Parse("2006 0102 15:04:05.000000", "2026 "+text[1:min(21, len(text))]); err == nil {
+			at = logged
+		}
+		lines = append(lines, loggedLine{at, text})
+	}
+	return lines
+}
+
+func newestFirst(lines []loggedLine) []loggedLine {
+	slices.Reverse(lines)
+	return lines
+}
+
+func each(lines []loggedLine, separator string, format func(loggedLine) string) string {
+	var rows []string
+	for _, line := range lines {
+		rows = append(rows, format(line))
+	}
+	return strings.Join(rows, separator)
+}
+
+func quoted(text string) string { return string(rawjson.AppendString(nil, text)) }
+
+func csvLine(separator rune, values ...string) string {
+	var line strings.Builder
+	w := csv.NewWriter(&line)
+	w.Comma = separator
+	_ = w.Write(values)
+	w.Flush()
+	return line.String()
+}
+
+func insightsCSV(lines []loggedLine, separator rune, layout string) string {
+	return csvLine(separator, "@timestamp", "@message", "@logStream") +
+		each(lines, "", func(l loggedLine) string { return csvLine(separator, l.at.Format(layout), l.text, "api") })
+}
+
+const insightsTime = "2006-01-02 15:04:05.000"
+
+func jsonRows(lines []loggedLine, separator, format, layout string) string {
+	return each(lines, separator, func(l loggedLine) string {
+		return strings.NewReplacer("REALTIME_TIME", "REALTIME_TIME", "TEXT", quoted(l.text), "TIME", l.at.Format(layout), "MICROS", fmt.Sprint(l.at.UnixMicro())).Replace(format)
+	})
+}
+
+func TestShapesWithoutASample(t *testing.T) {
+	lines, backward, want := loggedLines(), newestFirst(loggedLines()), readContent(t, cp2)
+	rows := func(separator, format string) string { return jsonRows(lines, separator, format, time.RFC3339Nano) }
+	for name, content := range map[string]string{
+		"Insights by the API": `{"results":[` + jsonRows(backward, ",", `[{"field":"@timestamp","value":"TIME"},{"field":"@message","value":TEXT},{"field":"@logStream","value":"api"}]`, insightsTime) +
+			`],"statistics":{"recordsMatched":1.0},"status":"Complete"}`,
+		"Container Insights":   "[" + rows(",", `{"@timestamp":"TIME","@message":{"log":TEXT,"kubernetes":{"pod_name":"api"}}}`) + "]",
+		"Azure storage":        rows("\n", `{"category":"kube-apiserver","properties":{"log":TEXT,"pod":"api"},"time":"TIME"}`),
+		"Azure event hub":      rows("\n", `{"records":[{"properties":{"log":TEXT,"pod":"api"},"time":"TIME"}]}`),
+		"AzureDiagnostics":     "[" + rows(",", `{"TimeGenerated":"TIME","log_s":TEXT,"pod_s":"api"}`) + "]",
+		"Google's textPayload": "[" + rows(",", `{"textPayload":TEXT,"timestamp":"TIME","resource":{"labels":{"pod_name":"api"}}}`) + "]",
+		"journalctl":           rows("\n", `{"__REALTIME_TIMESTAMP":"MICROS","_HOSTNAME":"api","MESSAGE":TEXT}`),
+		"Fluent Bit":           rows("\n", `{"date":1798230600.5,"log":TEXT,"path":"/var/log/api.log"}`),
+		"pretty objects":       rows("\n", "{\n  \"log\": TEXT,\n  \"host\": {\"name\": \"api\"}\n}"),
+		"Grafana with epochs": "Common labels: {\"pod\":\"api\"}\n\n" + each(backward, "\n", func(l loggedLine) string {
+			return fmt.Sprintf("%d\t%s\t%s", l.at.UnixMilli(), l.at.Format(time.RFC3339), l.text)
+		}),
+		"Kibana": `"@timestamp",log,"kubernetes.pod_name"` + "\n" +
+			each(backward, "", func(l loggedLine) string {
+				return csvLine(',', l.at.Format("Jan 2, 2006 @ 15:04:05.000"), l.text, "api")
+			}),
+		"cluster-info dump": "{\n    \"kind\": \"NodeList\",\n    \"items\": []\n}\n==== START logs for container kube-apiserver of pod kube-system/api ====\n" +
+			strings.TrimSpace(cp2) + "==== END logs for container kube-apiserver of pod kube-system/api ====\n{\n    \"kind\": \"PodList\"\n}\n",
+		"cluster-info dump as YAML": "apiVersion: v1\nitems: []\nkind: NodeList\n---\n==== START logs for container kube-apiserver of pod kube-system/api ====\n" +
+			cp2 + "==== END logs for container kube-apiserver of pod kube-system/api ====\n---\napiVersion: v1\n",
+		"minikube": "\n==> Last Start <==\nI1225 20:00:00.000000    4410 out.go:291] Setting OutFile\n\n==> api [a4ce5e4aa4c5] <==\n" + cp2 + "\n==> dmesg <==\n[Dec25 20:00] x\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := readContent(t, content)
+			got.expectEntries(t, want)
+			testlog.Expect(t, "events of the server", len(testlog.Where(got.events(t), "server", "api")), len(want.events(t)))
+			testlog.Expect(t, "gaps", fmt.Sprint(got.Gaps), "[]")
+		})
+	}
+}
+
+func TestTextOfTheAWSCLI(t *testing.T) {
+	lines := loggedLines()
+	text := func(l loggedLine) string { return l.text }
+	for name, content := range map[string]string{
+		"get-log-events": "b/1\tf/1\n" + each(lines, "\n", func(l loggedLine) string { return fmt.Sprintf("EVENTS\t%d\t%s\t%[1]d", l.at.UnixMilli(), l.text) }),
+		"only messages":  each(lines[:100], "\t", text) + "\n" + each(lines[100:], "\t", text) + "\n",
+		"tail in colour": each(lines, "\n", func(l loggedLine) string {
+			return fmt.Sprintf("\x1b[32m%s+00:00\x1b[0m \x1b[36mkube-apiserver-%032d\x1b[0m %s", l.at.Format("2006-01-02T15:04:05.000000"), 2, l.text)
+		}),
+	} {
+		t.Run(name, func(t *testing.T) { readContent(t, content).expectEntries(t, readContent(t, cp2)) })
+	}
+}
+
+func TestMessagesThatJournalctlGivesAsNoText(t *testing.T) {
+	got := readContent(t, `{"__REALTIME_TIMESTAMP":"1798182001000000","MESSAGE":null}
+		{"__REALTIME_TIMESTAMP":"1798182001000000","MESSAGE":"`+oneLine+`"}
+		{"__REALTIME_TIMESTAMP":"1798182002000000","MESSAGE":[111,107]}
+		{"__REALTIME_TIMESTAMP":"1798182003000000","MESSAGE":"[111,107]"}`)
+	testlog.Expect(t, "messages", testlog.Column(got.events(t), "message"), "x ok [111,107]")
+	testlog.ExpectContains(t, fmt.Sprint(got.Gaps), "row 1 has no MESSAGE", "--all")
+}
+
+func TestTextCopiedFromAWebPage(t *testing.T) {
+	for _, clean := range []string{cp2, sample("cw-insights.json"), sample("cw-insights.csv"), incidentLog("audit"), incidentLog("etcd1")} {
+		readContent(t, strings.ReplaceAll(clean, " ", "\u00a0")).expectEntries(t, readContent(t, clean))
+	}
+	for _, run := range []string{"\u00a0 ", " \u00a0"} {
+		readContent(t, strings.ReplaceAll(strings.ReplaceAll(cp2, "  ", run), "  ", run)).expectEntries(t, readContent(t, cp2))
+	}
+	ofAClient := strings.Repeat("\u00a0 ", 40) + "y"
+	testlog.Expect(t, "a client's", readContent(t, oneLine+ofAClient).events(t)[0].Get("message"), "x"+ofAClient)
+}
+
+func TestRepliesOfLokiSpreadABlockOverStreams(t *testing.T) {
+	var streams [2][]string
+	lines := loggedLines()
+	for i, line := range slices.Backward(lines) {
+		level := min(strings.Index(line.text, "Trace["), 1) & 1
+		streams[level] = append(streams[level], fmt.Sprintf(`["%d",%s]`, line.at.UnixNano()+int64(i), quoted(line.text)))
+	}
+	reply := fmt.Sprintf(`{"status":"success","data":{"resultType":"streams","result":[{"stream":{"pod":"api","detected_level":"trace"},"values":[%s]},`+
+		`{"stream":{"pod":"api","detected_level":"info"},"values":[%s]}],"stats":{}}}`, strings.Join(streams[0], ","), strings.Join(streams[1], ","))
+	readContent(t, reply).expectEntries(t, readContent(t, cp2))
+}
+
+func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
+	backward, want := newestFirst(loggedLines()), readContent(t, cp2)
+	clean := insightsCSV(backward, ',', insightsTime)
+	header, body, _ := strings.Cut(clean, "\n")
+	byTime := func(lines []loggedLine, sign int) []loggedLine {
+		slices.SortStableFunc(lines, func(a, b loggedLine) int { return sign * a.at.Compare(b.at) })
+		return lines
+	}
+	unsorted := loggedLines()
+	slices.SortStableFunc(unsorted, func(a, b loggedLine) int { return a.at.Nanosecond() - b.at.Nanosecond() })
+	for name, content := range map[string]string{
+		"semicolons":        "sep=;\r\n" + insightsCSV(backward, ';', "02.01.2006 15:04"),
+		"tabs":              insightsCSV(backward, '\t', "1/2/06 3:04 PM"),
+		"day first":         insightsCSV(backward, ',', "02/01/2006 15:04:05"),
+		"only minutes left": insightsCSV(backward, ',', "04:05.0"),
+		"header in words":   "@Time Stamp,@Message,@Log Stream\n" + body,
+		"spaced": "@timestamp, @message\n" + each(backward, "", func(l loggedLine) string {
+			return l.at.Format(insightsTime) + ", " + csvLine(',', l.text)
+		}),
+		"upper case":      strings.ToUpper(header) + "\n" + body,
+		"title":           "API server,,\n,,\n" + clean,
+		"empty rows":      header + "\n,,\n\n" + body + ",,\nTotal,,\n",
+		"header again":    clean + header + "\n",
+		"extra columns":   strings.ReplaceAll(clean, ",api\n", ",api,,\n"),
+		"sorted down":     insightsCSV(byTime(loggedLines(), -1), ',', time.RFC3339Nano),
+		"sorted up again": insightsCSV(byTime(newestFirst(loggedLines()), 1), ',', time.RFC3339Nano),
+		"unsorted":        insightsCSV(unsorted, ',', time.RFC3339Nano),
+	} {
+		t.Run(name, func(t *testing.T) { readContent(t, content).expectEntries(t, want) })
+	}
+}
+
+func TestSpacesAroundALabelDoNotSplitALog(t *testing.T) {
+	table := sample("grafana-explore.csv")
+	padded := strings.Replace(table, ",kube-system,kube-apiserver-cp-1", ", kube-system , kube-apiserver-cp-1 ", 1)
+	testlog.Expect(t, "the sample has that row", padded != table, true)
+	readContent(t, padded).expectEntries(t, readContent(t, table))
+}
+
+func TestTheLimitOnSeparatorsIsForOneRow(t *testing.T) {
+	const header = "@timestamp,@message\n"
+	got := readContent(t, header+","+oneLine+"\n"+strings.Repeat(",", 2_100_000))
+	testlog.ExpectContains(t, got.said, "a row has more than the limit of 2000000 separators")
+	testlog.Expect(t, "events before it", len(got.events(t)), 1)
+
+	got = readContent(t, header+strings.Repeat(strings.Repeat(",", 1000)+"\n", 2100)+","+oneLine)
+	testlog.Expect(t, "errors after empty rows: "+got.said, got.Unread, 0)
+	testlog.Expect(t, "events after them", len(got.events(t)), 1)
+}
+
+func TestAmbiguousDatesFollowTheKlogHeader(t *testing.T) {
+	for _, date := range []string{"01/02/2025", "02/01/2025"} {
+		got := readContent(t, "@timestamp,@message\n"+date+" 07:00,I0201 07:00:01.000000       1 a.go:1] x\n")
+		testlog.Expect(t, date, testlog.Column(got.events(t), "time"), "2025-02-01T07:00:01Z")
+	}
+}
+
+func TestAStoresClockDoesNotMoveALine(t *testing.T) {
+	shippedLate := `{"@timestamp":"2026-12-25T08:00:00Z","log":"I1225 07:00:01.000000       1 a.go:1] x"}`
+	testlog.Expect(t, "time", testlog.Column(readContent(t, shippedLate).events(t), "time"), "2026-12-25T07:00:01Z")
+	byTheRuntime := `{"time":"2026-12-25T08:00:01Z","stream":"stderr","host":"a","log":"I1225 07:00:01.000000       1 a.go:1] x"}`
+	testlog.Expect(t, "time", testlog.Column(readContent(t, byTheRuntime).events(t), "time"), "2026-12-25T08:00:01Z")
+}
+
+func TestAColumnThatTheUserNames(t *testing.T) {
+	backward := newestFirst(loggedLines())
+	for _, content := range []string{
+		"when,entry\n" + each(backward, "", func(l loggedLine) string { return csvLine(',', "x", l.text) }),
+		"Entry\n" + each(backward, "", func(l loggedLine) string { return csvLine(',', l.text) }),
+		"[" + jsonRows(backward, ",\n", `{"when":"x","entry":TEXT}`, "") + "]",
+		jsonRows(backward, "\n", `{"entry":TEXT}`, ""),
+	} {
+		readContent(t, content, "text_key", "entry").expectEntries(t, readContent(t, cp2))
+	}
+}
+
+func TestAuditExports(t *testing.T) {
+	log := incidentLog("audit")
+	records := strings.Split(strings.TrimSpace(log), "\n")
+	rows := func(separator string, format func(get func(key string) string, record string) string) string {
+		var all []string
+		for _, record := range records {
+			all = append(all, format(func(key string) string { return rawjson.Text(rawjson.Lookup(record, key)) }, record))
+		}
+		return strings.Join(all, separator)
+	}
+	var pretty bytes.Buffer
+	testlog.Must(t, json.Indent(&pretty, []byte(`{"kind":"EventList","items":[`+strings.Join(records, ",")+`]}`), "", "  "))
+	want := readContent(t, log)
+	for name, content := range map[string]string{
+		"EventList": pretty.String(),
+		"EKS": "[" + rows(",", func(_ func(string) string, record string) string {
+			return `{"@message":` + record + `,"@logStream":"kube-apiserver-audit-0f"}`
+		}) + "]",
+		"AzureDiagnostics": "TimeGenerated [UTC],log_s\n" + rows("", func(_ func(string) string, record string) string { return csvLine(',', "", record) }),
+		"AKSAudit": "Level,AuditId,Stage,RequestUri,Verb,User,SourceIps,UserAgent,ObjectRef,ResponseStatus,RequestReceivedTime [UTC],StageReceivedTime [UTC],Annotations\n" +
+			rows("", func(get func(string) string, _ string) string {
+				var values []string
+				for _, key := range strings.Fields("level auditID stage requestURI verb user sourceIPs userAgent objectRef responseStatus requestReceivedTimestamp stageTimestamp annotations") {
+					value := get(key)
+					if at, err := time.Parse(time.RFC3339, value); err == nil {
+						value = at.Format("1/2/2006, 3:04:05.000000 PM")
+					}
+					values = append(values, value)
+				}
+				return csvLine(',', values...)
+			}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := readContent(t, content)
+			got.expectEntries(t, want)
+			if name == "EKS" {
+				testlog.Expect(t, "server", got.events(t)[0].Get("server"), "kube-apiserver-0f")
+			}
+		})
+	}
+}
+
+func TestGoogleAudit(t *testing.T) {
+	got := readContent(t, `[{"insertId":"x","operation":{"first":true,"id":"a-1","last":true},"timestamp":"2026-12-25T21:10:05Z",
+		"labels":{"apiserver.latency.k8s.io/total":"2.5s","apiserver.latency.k8s.io/etcd":"2.4s"},
+		"protoPayload":{"serviceName":"k8s.io","methodName":"io.k8s.apps.v1.deployments.status.update","status":{"code":4,"message":"timed out"},
+		"resourceName":"apps/v1/namespaces/shop/deployments/db/status","authenticationInfo":{"principalEmail":"system:kube-controller-manager"},
+		"requestMetadata":{"callerIp":"10.0.0.7","callerSuppliedUserAgent":"kube-controller-manager/v1.33.0"}}}]`).events(t)
+	var values []string
+	for _, key := range strings.Fields("audit_id url resource subresource namespace name status duration_ms client_ip user") {
+		values = append(values, got[0].Get("request."+key))
+	}
+	testlog.Expect(t, "request", strings.Join(values, " "),
+		"a-1 /apis/apps/v1/namespaces/shop/deployments/db/status deployments status shop db 504 2500 10.0.0.7 system:kube-controller-manager")
+	testlog.Expect(t, "cause", got[0].Get("kind")+" "+got[0].Get("cause.class"), "audit etcd")
+}
+
+const oneLine = "I1225 07:00:01.000000       1 a.go:1] x"
+
+func TestAnExportThatIsCutShortSaysSo(t *testing.T) {
+	hit := `"hits":[{"_source":{"log":"` + oneLine + `"}}]`
+	for content, want := range map[string]string{
+		`{"hits":{"total":{"value":40,"relation":"eq"},` + hit + `}}`:                   "1 of the 40 rows that matched",
+		`{"timed_out":true,"hits":{` + hit + `}}`:                                       "the search timed out",
+		`{"_shards":{"total":3,"failed":1},"hits":{` + hit + `}}`:                       "1 of 3 shards failed",
+		`{"events":[{"message":"` + oneLine + `","ingestionTime":1}],"NextToken":"x"}`:  "a token for a next page",
+		"Line limit: 1000 reached\n\n2026-12-25 07:00:01.000\t" + oneLine:               "only part of the result",
+		`[{"@message":"` + oneLine + `"},{"@message":"I12`:                              "the JSON is cut off after row 1",
+		`[{"@message":"` + oneLine + `"},]`:                                             "the JSON is not valid after row 1",
+		"@timestamp,@message,@logStream\n2026-12-25 07:00:01," + oneLine + ",y,z,api\n": "line 2 of the table has 5 values under 3 columns",
+		"AuditId,RequestUri,RequestReceivedTime,StageReceivedTime\na,/,1/2/2026 7:00,x": `RequestReceivedTime "1/2/2026 7:00" is unreadable or ambiguous`,
+	} {
+		testlog.ExpectContains(t, strings.Join(readContent(t, content).Gaps, "\n"), want)
+	}
+}
+
+func TestAFileWithNothingRecognisedIsNamed(t *testing.T) {
+	for content, want := range map[string]string{
+		"when,entry\n1,\"" + oneLine + "\"\n":               "CSV with the columns when, entry; name the one that holds the log line with --text-key",
+		`[{"when":1,"entry":"` + oneLine + `"}]`:            "JSON with the keys when, entry; name the one",
+		`{"when":1,"entry":"` + oneLine + `"}`:              "JSON with the keys when, entry; name the one",
+		`{"result":{"_raw":"` + oneLine + `"}}`:             `--text-key, probably "\$result['_raw']"`,
+		`{"events":[],"searchedLogStreams":[]}`:             "JSON with no rows",
+		`[{'@message':'x'}]`:                                "JSON, but the JSON is not valid",
+		`[{"@message":"GET / 200"}]`:                        "CloudWatch Logs Insights (JSON), but of another program",
+		"---\ninsertId: x\njsonPayload:\n  message: text\n": "add --format json",
+		"<!DOCTYPE html>\n<title>Sign in</title>\n":         "a web page",
+		"10.0.0.1 - - GET /\n":                              "the text of another program",
+	} {
+		testlog.ExpectContains(t, readContent(t, content).said, "nothing is recognised. It looks like", want)
+	}
+	testlog.ExpectContains(t, readContent(t, "@timestamp,@message\n").said, "CSV with no log lines")
+	late := strings.Repeat("starting\n", 6000) + oneLine
+	testlog.Expect(t, "a log that starts with other text", readContent(t, late).said, "")
+}
+
+func TestAFileThatIsOnlyHalfUnderstoodMakesAGap(t *testing.T) {
+	lines := loggedLines()
+	_, headless, _ := strings.Cut(insightsCSV(lines, ',', insightsTime), "\n")
+	for want, content := range map[string]string{
+		`columns when, entry; name the one that holds the log line with --text-key, probably "entry"`: "API server\nwhen\tentry\n1\t" + oneLine + "\n2\t" + oneLine + "\n",
+
+		"CSV with the columns Entry": "Entry\n" + each(lines, "", func(l loggedLine) string { return csvLine(',', l.text) }),
+		"CSV without a header":       headless,
+		"add --format json":          each(lines, "\n", func(l loggedLine) string { return "---\ninsertId: x\njsonPayload:\n  message: '" + l.text + "'" }),
+		"add --output json":          "Complete\n" + each(lines, "\n", func(l loggedLine) string { return "RESULTS\t@message\t" + l.text }),
+		"spread over columns":        "@timestamp,id,kind,level,message\n2026-12-25T07:00:01Z,7,trace,info,Get pods took 2s\n",
+		"save it as CSV":             members{"xl/workbook.xml", "<workbook/>", "xl/sharedStrings.xml", oneLine}.zip(),
+	} {
+		testlog.ExpectContains(t, strings.Join(readContent(t, content).Gaps, ""), want)
+	}
+}
+
+func TestALogThatStartsLikeAnExportLosesNothing(t *testing.T) {
+	log := strings.Repeat(cp2, 30) // longer than the sample
+	want := len(readContent(t, log).events(t))
+	for _, start := range []string{`["a"] started`, "{\n \"message\": \"config\", \"time\": 1\n}", "[]", "time,message"} {
+		got := readContent(t, start+"\n"+log)
+		testlog.Expect(t, start+": "+got.said, len(got.events(t)) > want && got.Unread == 0, true)
+	}
+}
+
+func TestPlainLogsAreLeftInTheirOrder(t *testing.T) {
+	for _, name := range slices.Concat(testlog.Names("logs/*/*.log"), testlog.Names("cases/*.log"), testlog.Names("logs/incidents/*/*.log.gz")) {
+		said := readPaths(t, testlog.Path(name)).said
+		testlog.Expect(t, said, strings.Contains(said, "newest first") || strings.Contains(said, "out of order") || strings.Contains(said, "recognised") || strings.Contains(said, "tabs"), false)
+	}
+}

@@ -1,0 +1,202 @@
+package input
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/pipeline"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// An overlap notices the entries that an earlier file has given, and the events that a store holds twice.
+// Routine entries are remembered apart, so that a flood of them pushes out no others.
+type overlap struct {
+	routine, notable memory
+	files            uint32
+	repeats          int
+	matches          int    // how many entries in a row another file has had
+	lastDated        uint64 // the key of the latest entry with a precise time
+	halves           []half
+	text             []byte
+}
+
+// A half is part of a block, and waits to see whether some file has the whole.
+type half struct {
+	event *event.Event
+	from  *file
+	chain *pipeline.Chain
+}
+
+func (o *overlap) nextFile() uint32 {
+	o.files++
+	o.lastDated = 0
+	o.matches = 0
+	return o.files
+}
+
+func (o *overlap) memoryFor(ev *event.Event) *memory {
+	isRoutine := ev.Level == parser.LevelInfo && ev.Trace == nil && ev.Cause == nil && (ev.Request == nil || ev.Request.Status < 400)
+	if isRoutine {
+		return &o.routine
+	}
+	return &o.notable
+}
+
+// isRepeatedEvent is for our own events, which have their ids.
+func (o *overlap) isRepeatedEvent(ev *event.Event, from *file) bool {
+	// Events of the first release could share an id and differ in time.
+	key := xxh3.HashSeed(ev.ID[:], uint64(ev.Time.UnixMilli()))
+	if _, seen := o.memoryFor(ev).remember(key, from.number); seen {
+		return true
+	}
+	// An event does not say whether its time was precise, but nearly all of a known level are.
+	ev.PreciseTime = ev.Level != parser.LevelUnknown
+	return from.mayOverlap && ev.PreciseTime && o.isInOtherFile(ev, from)
+}
+
+// isInOtherFile goes by what an entry says, since a copy has another name and may have another wrapping.
+func (o *overlap) isInOtherFile(ev *event.Event, from *file) bool {
+	if ev.Trace != nil && o.isWholeElsewhere(ev, from) {
+		o.repeats++
+		return true
+	}
+	if !ev.PreciseTime && o.lastDated == 0 && ev.Trace == nil {
+		return false // nothing tells it from the same words in another log
+	}
+	memory, key := o.memoryFor(ev), o.keyOf(ev)
+	isRepeat := memory.isFromOtherFile(key, from.number)
+	o.matches++
+	if !isRepeat {
+		o.matches = 0
+	}
+	if couldCoincide(ev) {
+		const longestCoincidence = 4
+		ofSameServer := memory.isFromOtherFile(key^xxh3.HashString(ev.Server), from.number)
+		isRepeat = isRepeat && (ofSameServer || o.matches > longestCoincidence)
+	}
+	if isRepeat {
+		o.repeats++
+	}
+	return isRepeat
+}
+
+// couldCoincide reports whether two servers could each log an entry. The members
+// of etcd often say the same in the same millisecond, and print no finer time.
+func couldCoincide(ev *event.Event) bool {
+	return ev.PID == 0 && ev.Request == nil && ev.Trace == nil && ev.Time.Nanosecond()%int(time.Millisecond) == 0
+}
+
+// isWholeElsewhere notes a whole block, and looks for the whole of half a block.
+func (o *overlap) isWholeElsewhere(ev *event.Event, from *file) bool {
+	key := xxh3.HashString(ev.Trace.Number)
+	if ev.Problem == "" {
+		o.notable.remember(key, from.number)
+		return false
+	}
+	first, seen := o.notable.find(key)
+	return seen && first != from.number
+}
+
+// keyOf hashes an entry with its time or, if that is not precise, with the entry before it.
+func (o *overlap) keyOf(ev *event.Event) uint64 {
+	when := o.lastDated
+	switch {
+	case ev.Trace != nil && !ev.Trace.Start.IsZero():
+		when = uint64(ev.Trace.Start.UnixMicro()) // an export may have replaced the time of its header
+	case ev.PreciseTime:
+		when = uint64(ev.Time.UnixMicro())
+	case ev.Trace != nil:
+		when = 0
+	}
+	text := binary.LittleEndian.AppendUint64(o.text[:0], when)
+	text = append(append(append(text, ev.Message...), ev.Caller...), ev.Problem...)
+	if ev.Trace != nil {
+		text = append(text, ev.Trace.Number...)
+	}
+	if ev.Request != nil {
+		text = append(text, ev.Request.AuditID...)
+	}
+	for _, field := range ev.Fields {
+		text = append(text, field.Value...)
+	}
+	o.text = text
+	key := xxh3.Hash(text)
+	if ev.PreciseTime {
+		o.lastDated = key
+	}
+	return key
+}
+
+// holdIfHalf keeps half a block until all files are read.
+func (o *overlap) holdIfHalf(ev *event.Event, from *file, chain *pipeline.Chain) bool {
+	const mostHeld, longestHeld = 256, 64 << 10
+	isHalf := ev.Trace != nil && (ev.Problem == parser.ProblemIncomplete || ev.Problem == parser.ProblemNoHeader)
+	if !isHalf || len(o.halves) == mostHeld || len(ev.Raw) > longestHeld {
+		return false
+	}
+	kept := *ev
+	kept.Event = ev.Clone()
+	kept.Raw = strings.Clone(ev.Raw)
+	o.halves = append(o.halves, half{&kept, from, chain})
+	return true
+}
+
+// finish passes on the halves that no file has completed, and admits what may have counted twice.
+func (o *overlap) finish(say, gap func(message string)) {
+	for _, h := range o.halves {
+		if !o.isInOtherFile(h.event, h.from) {
+			h.chain.Finish(h.event)
+		}
+	}
+	if o.repeats == 0 {
+		return
+	}
+	say(fmt.Sprintf("the files overlap; entries that are in several count once (%d dropped)", o.repeats))
+	if o.routine.hasForgotten || o.notable.hasForgotten {
+		gap(fmt.Sprintf("an entry that comes again more than %d entries later may count twice; leave out the copy", remembered))
+	}
+}
+
+// remembered is how many keys back, at least, a memory reaches.
+const remembered = 200_000
+
+// A memory holds the latest keys, each with the file that first had it.
+type memory struct {
+	newer, older map[uint64]uint32
+	hasForgotten bool
+}
+
+func (m *memory) find(key uint64) (file uint32, seen bool) {
+	if file, seen = m.newer[key]; !seen {
+		file, seen = m.older[key]
+	}
+	return file, seen
+}
+
+// isFromOtherFile remembers a key, and reports whether another file had it first.
+func (m *memory) isFromOtherFile(key uint64, file uint32) bool {
+	first, seen := m.remember(key, file)
+	return seen && first != file
+}
+
+// remember returns the file that first had a key, if one has had it.
+func (m *memory) remember(key uint64, file uint32) (first uint32, seen bool) {
+	if first, seen = m.find(key); seen {
+		return first, true
+	}
+	if len(m.newer) == remembered {
+		m.hasForgotten = m.older != nil
+		clear(m.older)
+		m.newer, m.older = m.older, m.newer
+	}
+	if m.newer == nil {
+		m.newer = make(map[uint64]uint32)
+	}
+	m.newer[key] = file
+	return 0, false
+}

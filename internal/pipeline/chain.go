@@ -1,0 +1,160 @@
+// Package pipeline is the one way from an entry to an output, for the plugin and
+// the command alike: parse, id, redaction, stalls, metrics, filters, dropped keys.
+package pipeline
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/metrics"
+	"github.com/klogtrace/klogtrace/internal/pipeline/redact"
+	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
+	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// Ends are where the results of a Chain go.
+type Ends struct {
+	// Output takes each event that passes the filters.
+	Output func(*event.Event)
+	// Admit is asked before stalls and metrics, and false drops the event. It may be nil.
+	Admit func(*event.Event) bool
+	// Stalls takes each trace, and returns the stalls that the trace ends.
+	Stalls func(stall.Wait) []*event.Event
+	// Metrics counts each event before the filters. It may be nil.
+	Metrics *metrics.Set
+	// Panicked is told of a fault of ours, which has cost one entry its parsing.
+	Panicked func(report string)
+}
+
+// A Chain takes the entries of one chunk or file through the stages.
+type Chain struct {
+	Ends
+	cfg    *config.Pipeline
+	parser *parser.Parser
+	parse  func(*parser.Entry) *parser.Event
+	filter filter
+	ids    event.IDs
+	event  event.Event
+	shaper *redact.Shaper // nil unless an option asks for one
+}
+
+// NewChain returns a Chain. The agent goes into some ids; "" stands for the host's name.
+func NewChain(cfg *config.Pipeline, agent string, ends Ends) *Chain {
+	c := &Chain{Ends: ends, cfg: cfg, parser: parser.NewParser(cfg.Parser), filter: newFilter(cfg), shaper: redact.New(&cfg.Events)}
+	c.parse = c.parser.Parse
+	c.ids.Agent = agent
+	if agent == "" {
+		c.ids.Agent, _ = os.Hostname() // without one, ids rest on the entry's place alone
+	}
+	return c
+}
+
+// Foresee is [parser.Parser.Foresee], for a chain that is about to read a file.
+func (c *Chain) Foresee(text string) (found bool) {
+	defer func() { _ = recover() }() // the entry is read again, and reported then
+	return c.parser.Foresee(text)
+}
+
+// ForgetEntries makes the next entry the first of its chunk, as far as ids go.
+func (c *Chain) ForgetEntries() { c.ids.Reset() }
+
+// Entry takes an entry through every stage. The Meta of its lines is their *event.Origin.
+func (c *Chain) Entry(e *parser.Entry) { c.entry(e, c.parse) }
+
+func (c *Chain) entry(e *parser.Entry, parse func(*parser.Entry) *parser.Event) {
+	mayDropEarly := c.mayDropEarly(e)
+	if mayDropEarly && c.Metrics == nil && c.filter.dropsByHeader(e) {
+		c.ids.Skip()
+		return
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			line := e.Line()
+			c.malformed(&line, cause)
+		}
+	}()
+	ev := c.begin(parse(e), e.First())
+	if mayDropEarly && ev.Trace == nil && !c.filter.keeps(ev) {
+		c.ids.Skip()
+		c.Finish(ev)
+		return
+	}
+	ev.ID = c.ids.OfEntry(e, ev.Event, ev.Origin)
+	if c.cfg.KeepRaw || ev.Problem != "" {
+		ev.Raw = c.raw(e.Raw())
+	}
+	c.Event(e.Writer, ev)
+}
+
+// mayDropEarly reports whether nothing but metrics and stalls needs an entry that the filters drop.
+// That is so in a chunk. In a file, later entries may take their dates and ids from it.
+func (c *Chain) mayDropEarly(e *parser.Entry) bool {
+	if c.filter.keepsAll || c.Admit != nil {
+		return false
+	}
+	origin, ok := e.First().Meta.(*event.Origin)
+	return ok && origin.Chunk != event.ID{}
+}
+
+// raw returns what an event may show of its lines. Bodies of audit records need keep_raw.
+func (c *Chain) raw(lines string) string {
+	if c.cfg.KeepRaw {
+		return lines
+	}
+	return auditjson.SoundPart(lines)
+}
+
+// Textless takes a record that has no text. Its event keeps its keys.
+func (c *Chain) Textless(l *parser.Line) {
+	ev := c.begin(&parser.Event{Time: l.Time.UTC(), Kind: parser.KindLog, Level: parser.LevelUnknown, Problem: "no_text"}, l)
+	ev.ID = c.ids.OfLine(ev.Origin.Keys, l, ev.Origin)
+	c.Finish(ev)
+}
+
+// begin completes a parsed entry with what came with its first line.
+func (c *Chain) begin(parsed *parser.Event, first *parser.Line) *event.Event {
+	origin := first.Meta.(*event.Origin)
+	parsed.Server = cmp.Or(parsed.Server, origin.Server, c.cfg.Server)
+	c.event = event.Event{Event: parsed, Origin: origin, Stream: cmp.Or(origin.Stream, first.Stream)}
+	return &c.event
+}
+
+// Event takes an event that has its id through the stages from stalls on.
+// The writer names the process that logged it.
+func (c *Chain) Event(writer func() string, ev *event.Event) {
+	if c.Admit != nil && !c.Admit(ev) {
+		return
+	}
+	c.shape(ev)
+	if wait, bears := stall.WaitOf(writer, ev); bears {
+		c.Finish(c.Stalls(wait)...)
+	}
+	c.finish(ev)
+}
+
+// Finish takes events through every later stage but stalls. Stalls, and our own events when they are read back, enter the chain here.
+func (c *Chain) Finish(events ...*event.Event) {
+	for _, ev := range events {
+		c.shape(ev)
+		c.finish(ev)
+	}
+}
+
+func (c *Chain) shape(ev *event.Event) {
+	if c.shaper != nil {
+		c.shaper.Shape(ev)
+	}
+}
+
+func (c *Chain) finish(ev *event.Event) {
+	c.Metrics.Observe(ev)
+	if !c.filter.keeps(ev) {
+		c.Metrics.Add(metrics.Filtered, 1)
+		return
+	}
+	ev.Dropped = c.cfg.Dropped
+	c.Output(ev)
+}

@@ -1,0 +1,63 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// A filter says which events the options keep.
+type filter struct {
+	cfg      *config.Pipeline
+	keepsAll bool
+	// keepsMessages says that some kind is kept that a klog line outside a trace can have.
+	keepsMessages bool
+}
+
+func newFilter(cfg *config.Pipeline) filter {
+	f := filter{cfg: cfg}
+	f.keepsAll = cfg.Kinds == nil && len(cfg.ExcludeKinds) == 0 && cfg.MinLevel == 0 && cfg.AuditKeep.All() && cfg.MinDuration == 0
+	f.keepsMessages = f.keepsAll || slices.ContainsFunc(parser.Kinds(), func(kind string) bool {
+		return kind != parser.KindTrace && kind != parser.KindAudit && f.keepsKind(kind)
+	})
+	return f
+}
+
+func (f *filter) keepsKind(kind string) bool {
+	return (f.cfg.Kinds == nil || slices.Contains(f.cfg.Kinds, kind)) && !slices.Contains(f.cfg.ExcludeKinds, kind)
+}
+
+func (f *filter) keepsLevel(level string) bool {
+	return !slices.Contains(config.Levels[:f.cfg.MinLevel], level)
+}
+
+// dropsByHeader reports whether an entry's header is enough to show that its event would be dropped.
+func (f *filter) dropsByHeader(e *parser.Entry) bool {
+	level, isMessage := e.MessageLevel()
+	return isMessage && (!f.keepsMessages || !f.keepsLevel(level))
+}
+
+// keeps also keeps what it cannot judge: an unknown level or duration.
+func (f *filter) keeps(ev *event.Event) bool {
+	switch {
+	case f.keepsAll:
+		return true
+	case !f.keepsKind(ev.Kind), !f.keepsLevel(ev.Level):
+		return false
+	case ev.Audit != nil:
+		return keepsAudit(f.cfg.AuditKeep, ev)
+	case f.cfg.MinDuration == 0 || ev.Trace == nil:
+		return true
+	}
+	durationUnknown := ev.Trace.Duration == 0 && ev.Problem != ""
+	return durationUnknown || ev.Trace.Duration >= f.cfg.MinDuration
+}
+
+func keepsAudit(keep config.AuditKeep, ev *event.Event) bool {
+	if keep.All() || ev.Problem != "" || ev.Request == nil {
+		return true
+	}
+	return keep.Slow && ev.Request.Slow() || keep.Failed && ev.Request.Failed()
+}
