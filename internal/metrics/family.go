@@ -16,13 +16,19 @@ const (
 
 type labelValues [3]string
 
+func valuesOf(labels []string) (values labelValues) {
+	copy(values[:], labels)
+	return values
+}
+
 // A definition declares a metric.
 type definition struct {
-	name, kind, help string
-	labels           []string
-	untrusted        int // how many of the first labels come from log text
-	places           int // how many series may have such values; 0 means defaultPlaces
-	buckets          []float64
+	name, help string
+	kind       metricType
+	labels     []string
+	untrusted  int // how many of the first labels come from log text
+	places     int // how many series may have such values; 0 means defaultPlaces
+	buckets    []float64
 }
 
 // A family is one metric with all its series.

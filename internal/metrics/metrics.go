@@ -10,48 +10,46 @@ import (
 // nil Set counts nothing.
 type Set struct {
 	mu       sync.Mutex
-	families [familyCount]family
-	plain    [plainCount]*series
-	joined   []byte // holds a label that is made of two values
+	families []family // by Metric
+	joined   []byte   // holds a label that is made of two values
 
 	spareTallies []*Set
 	scrapes      int // how many there have been
 	lastStored   int // the number of the last scrape by a Prometheus
 }
 
-// NewSet returns a Set that has counted nothing.
+// NewSet returns a Set that has counted nothing. A metric without labels is there from the start.
 func NewSet() *Set {
-	s := new(Set)
+	s := &Set{families: make([]family, len(definitions))}
 	for i := range s.families {
 		s.families[i].definition = &definitions[i]
-	}
-	for i := range s.plain {
-		s.plain[i] = s.families[i].at(labelValues{})
+		if definitions[i].labels == nil {
+			s.families[i].at(labelValues{})
+		}
 	}
 	return s
 }
 
-// Add increases a counter.
-func (s *Set) Add(counter Plain, n int) {
+// Add increases a counter. It takes a value for each of the counter's labels.
+func (s *Set) Add(counter Metric, n int, labels ...string) {
 	if s != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.add(counter, float64(n))
+		s.count(counter, valuesOf(labels), float64(n))
 	}
 }
 
-func (s *Set) add(counter Plain, amount float64) {
-	s.plain[counter].value += amount
-	s.plain[counter].used = true
-}
-
-// Set sets a gauge.
-func (s *Set) Set(gauge Plain, n int) {
+// Set sets a gauge. It takes a value for each of the gauge's labels.
+func (s *Set) Set(gauge Metric, n int, labels ...string) {
 	if s != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.plain[gauge].value = float64(n)
+		s.families[gauge].at(valuesOf(labels)).value = float64(n)
 	}
+}
+
+func (s *Set) count(counter Metric, labels labelValues, amount float64) {
+	s.families[counter].at(labels).value += amount
 }
 
 // Tally returns an empty Set to count in, which [Set.Merge] may later add to s. It is nil if s is.

@@ -22,17 +22,13 @@ func (s *Set) Observe(ev *event.Event) {
 	case ev.Trace != nil && ev.Trace.Duration > 0 && !ev.Trace.Start.IsZero():
 		s.observeTrace(ev.Event)
 	case ev.Stall != nil:
-		s.add(stalls, 1)
-		s.add(stallSeconds, ev.Stall.Duration.Seconds())
+		s.count(stalls, labelValues{}, 1)
+		s.count(stallSeconds, labelValues{}, ev.Stall.Duration.Seconds())
 	case ev.Trouble != nil:
 		s.observeTrouble(ev.Event)
 	case ev.Kind == parser.KindWebhookFailure:
 		s.count(webhookFailures, labelValues{ev.Webhook.Name, ev.Webhook.Policy, ev.Webhook.Reason}, 1)
 	}
-}
-
-func (s *Set) count(family int, labels labelValues, amount float64) {
-	s.families[family].at(labels).value += amount
 }
 
 func (s *Set) observeTrace(ev *parser.Event) {
