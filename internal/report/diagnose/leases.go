@@ -99,7 +99,7 @@ func absorbClientSide(incidents []*Incident, deadline time.Duration) []*Incident
 			owner = explainers[i]
 		}
 		for _, f := range inc.findings {
-			if f.sign.lostLease != "" {
+			if f.sign != nil && f.sign.lostLease != "" {
 				owner.noteLease(Lease{f.sign.lostLease, Lost, f.End})
 			}
 		}
