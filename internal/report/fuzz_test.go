@@ -11,6 +11,7 @@ import (
 
 // FuzzReport takes any text through the parser and the diagnosis to every form of the report.
 func FuzzReport(f *testing.F) {
+	f.Add(testlog.ReadRoot("internal/report/testdata/client-error-in-audit.log"))
 	for _, name := range testlog.Names("cases/*.log") {
 		if log := testlog.Read(name); len(log) < 8<<10 {
 			f.Add(log)
