@@ -7,17 +7,25 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/klogtrace/klogtrace/internal/check"
+	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/terminal"
 )
 
-func (c *console) check(args []string) error {
-	cl := newCommandLine("check", "[--send] CONFIG…\n\nChecks the main file of a Fluent Bit config, classic or YAML, and those it includes. It fails on a fault.")
+func (c *console) checkCommand() *cobra.Command {
+	cl := newCommandLine(&cobra.Command{
+		Use:     "check [--send] CONFIG…",
+		Short:   "Find mistakes in a Fluent Bit config",
+		Long:    "Checks the main file of a Fluent Bit config, classic or YAML, and those it includes. It fails on a fault.",
+		Example: "  klogtrace check --send /etc/fluent-bit/fluent-bit.conf",
+	})
 	send := cl.Bool("send", false, "Also send one test event to the target of each klogtrace output")
-	_, in, err := cl.load(args, c.stdout)
-	if err != nil {
-		return err
-	}
+	return cl.runs(func(_ *config.Config, in *sources) error { return c.check(in, *send) })
+}
+
+func (c *console) check(in *sources, send bool) error {
 	if in.files[0] == "-" {
 		return usageError{errors.New("name the file that Fluent Bit is started with, as in klogtrace check /etc/fluent-bit/fluent-bit.conf")}
 	}
@@ -25,7 +33,7 @@ func (c *console) check(args []string) error {
 	faults := 0
 	for _, file := range in.files {
 		counts := make(map[check.Severity]int)
-		for _, finding := range check.Config(file, check.Options{Environment: os.LookupEnv, Send: *send}) {
+		for _, finding := range check.Config(file, check.Options{Environment: os.LookupEnv, Send: send}) {
 			counts[finding.Severity]++
 			fmt.Fprintln(&text, terminal.Safe(finding.String()))
 		}

@@ -8,6 +8,8 @@ import (
 	"github.com/klogtrace/klogtrace/internal/input"
 )
 
+const aboutFiles = "No FILE, or -, is standard input. A FILE may be a log, an export, a folder or an archive."
+
 // Sources are what a command was asked to read.
 type sources struct {
 	// files holds the name of the store, if that is read in their place.

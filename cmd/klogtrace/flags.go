@@ -1,20 +1,21 @@
 package main
 
 import (
-	"errors"
-	"flag"
-	"fmt"
-	"io"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
 	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/parser"
 )
 
 // A commandLine is the flags of one command: some groups of options, and its own.
 type commandLine struct {
-	*flag.FlagSet
-	synopsis string
+	*pflag.FlagSet
+	command  *cobra.Command
 	options  map[string]*optionFlag
 	sections []helpSection
 	input    sources
@@ -25,8 +26,14 @@ type optionFlag struct {
 	value string
 }
 
-func (f *optionFlag) String() string   { return f.Default }
-func (f *optionFlag) IsBoolFlag() bool { return f.Switch }
+func (f *optionFlag) String() string { return f.Default }
+
+func (f *optionFlag) Type() string {
+	if f.Switch {
+		return "bool"
+	}
+	return "value"
+}
 
 func (f *optionFlag) Set(value string) error {
 	if f.List && f.value != "" {
@@ -36,82 +43,111 @@ func (f *optionFlag) Set(value string) error {
 	return nil
 }
 
-func newCommandLine(name, synopsis string, groups ...config.Group) *commandLine {
-	cl := &commandLine{FlagSet: flag.NewFlagSet(name, flag.ContinueOnError), synopsis: synopsis, options: make(map[string]*optionFlag)}
-	cl.SetOutput(io.Discard)
+func newCommandLine(command *cobra.Command, groups ...config.Group) *commandLine {
+	cl := &commandLine{FlagSet: command.Flags(), command: command, options: make(map[string]*optionFlag)}
+	cl.SortFlags = false
+	command.DisableFlagsInUseLine = true
+	command.SetHelpFunc(cl.writeHelp)
 	if slices.Contains(groups, config.ReadingGroup) { // whatever reads a log can redact it
 		groups = append(groups, config.ShapingGroup)
 	}
-	cl.Usage = func() {}
 	for i := range config.Options {
 		if option := &config.Options[i]; slices.Contains(groups, option.Group) {
 			cl.addOption(option)
 			cl.listUnder(string(option.Group), flagName(option.Name))
 		}
 	}
-	cl.input.forReport = name == "report"
-	if name == "report" || name == "parse" { // for send, the same flags name the target
-		cl.addStoreFlags()
-	}
 	return cl
 }
 
+// optionWords are what the shell completes for an option.
+var optionWords = map[string][]string{
+	"kinds":         parser.Kinds(),
+	"exclude_kinds": parser.Kinds(),
+	"min_level":     config.Levels,
+	"sink":          config.Sinks,
+}
+
 func (cl *commandLine) addOption(option *config.Option) {
-	help := strings.ReplaceAll(option.Help, "`", "")
+	help := withFlagNames(strings.ReplaceAll(option.Help, "`", ""))
 	if option.Sinks != nil {
 		help += " [" + strings.Join(option.Sinks, ", ") + "]"
 	}
 	cl.options[option.Name] = &optionFlag{Option: option}
-	cl.Var(cl.options[option.Name], flagName(option.Name), help)
+	flag := cl.VarPF(cl.options[option.Name], flagName(option.Name), "", help)
+	if option.Switch {
+		flag.NoOptDefVal = "on"
+	}
+	if words := optionWords[option.Name]; words != nil {
+		cl.completeWith(flag.Name, words...)
+	}
 }
 
-// load reads flags from anywhere among the files.
-func (cl *commandLine) load(args []string, help io.Writer) (cfg *config.Config, in *sources, err error) {
-	var files []string
-	for args = cl.joinSwitchValues(args); len(args) > 0; {
-		if err := cl.Parse(args); errors.Is(err, flag.ErrHelp) {
-			cl.writeHelp(help)
-			return nil, nil, err
-		} else if err != nil {
-			return nil, nil, usageError{fmt.Errorf("%w; see klogtrace %s --help", err, cl.Name())}
+// completeWith gives the shell the words of a flag. In a list, it completes the last one.
+func (cl *commandLine) completeWith(flag string, words ...string) {
+	complete := func(_ *cobra.Command, _ []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
+		before := typed[:strings.LastIndexByte(typed, ',')+1]
+		for _, word := range words {
+			if strings.HasPrefix(before+word, typed) {
+				offers = append(offers, before+word)
+			}
 		}
-		rest := cl.Args()
-		if parsed := len(args) - len(rest); len(rest) == 0 || parsed > 0 && args[parsed-1] == "--" {
-			files = append(files, rest...)
-			break
+		return offers, cobra.ShellCompDirectiveNoFileComp
+	}
+	cobra.CheckErr(cl.command.RegisterFlagCompletionFunc(flag, complete))
+}
+
+// runs finishes the command. When it is called, do gets the options and what to read.
+func (cl *commandLine) runs(do func(cfg *config.Config, in *sources) error) *cobra.Command {
+	cl.command.RunE = func(_ *cobra.Command, files []string) error {
+		if err := cl.chooseSources(files); err != nil {
+			return usageError{err}
 		}
-		files, args = append(files, rest[0]), rest[1:]
-	}
-	in = &cl.input
-	in.files = files
-	if err := cl.checkStoreFlags(); err != nil {
-		return nil, nil, usageError{err}
-	}
-	if in.files == nil {
-		in.files = []string{"-"}
-	}
-	if timeout := cl.options["timeout"]; in.store.from != "" && timeout.value == "" {
-		timeout.value = timeout.Default // which is not the sinks'
-	}
-	cfg, err = config.Load(func(name string) string {
-		if f := cl.options[name]; f != nil {
-			return f.value
+		cfg, err := config.Load(cl.optionValue)
+		if err != nil {
+			return err
 		}
-		return ""
-	})
-	return cfg, in, err
+		return do(cfg, &cl.input)
+	}
+	return cl.command
+}
+
+func (cl *commandLine) optionValue(name string) string {
+	if flag := cl.options[name]; flag != nil {
+		return flag.value
+	}
+	return ""
 }
 
 // joinSwitchValues lets "--keep-raw on" mean what it does in a config file.
-func (cl *commandLine) joinSwitchValues(args []string) (joined []string) {
-	for _, arg := range args {
-		if last := len(joined) - 1; last >= 0 && (arg == "on" || arg == "off") && strings.HasPrefix(joined[last], "-") {
-			if f := cl.options[strings.ReplaceAll(strings.TrimLeft(joined[last], "-"), "-", "_")]; f != nil && f.Switch {
-				joined[last] += "=" + arg
-				continue
-			}
+func joinSwitchValues(args []string) []string {
+	joined := []string{}
+	for i, arg := range args {
+		if i > 0 && (arg == "on" || arg == "off") && isSwitch(args[i-1]) {
+			joined[len(joined)-1] += "=" + arg
+		} else {
+			joined = append(joined, arg)
 		}
-		joined = append(joined, arg)
 	}
 	return joined
+}
+
+func isSwitch(arg string) bool {
+	return slices.ContainsFunc(config.Options, func(o config.Option) bool { return o.Switch && arg == "--"+flagName(o.Name) })
+}
+
+func flagName(option string) string { return strings.ReplaceAll(option, "_", "-") }
+
+// optionLike finds a word such as http_user, unless it is quoted or part of a path.
+var optionLike = regexp.MustCompile(`(^| )[a-z]+(_[a-z]+)+\b`)
+
+// withFlagNames spells the options in a sentence as the command's user types them.
+func withFlagNames(sentence string) string {
+	return optionLike.ReplaceAllStringFunc(sentence, func(match string) string {
+		name := strings.TrimSpace(match)
+		if !slices.ContainsFunc(config.Options, func(o config.Option) bool { return o.Name == name }) {
+			return match
+		}
+		return strings.TrimSuffix(match, name) + "--" + flagName(name)
+	})
 }

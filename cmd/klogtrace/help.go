@@ -1,11 +1,13 @@
 package main
 
 import (
-	"flag"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // A helpSection keeps its flags in the order of the reference, where "Its password" follows the user.
@@ -26,7 +28,7 @@ func (cl *commandLine) listUnder(title string, flags ...string) {
 // ownSection has the flags that are in no other section, which are those of this command alone.
 func (cl *commandLine) ownSection() helpSection {
 	own := helpSection{title: "Flags"}
-	cl.VisitAll(func(f *flag.Flag) {
+	cl.VisitAll(func(f *pflag.Flag) {
 		if !slices.ContainsFunc(cl.sections, func(s helpSection) bool { return slices.Contains(s.flags, f.Name) }) {
 			own.flags = append(own.flags, f.Name)
 		}
@@ -34,21 +36,22 @@ func (cl *commandLine) ownSection() helpSection {
 	return own
 }
 
-func (cl *commandLine) writeHelp(w io.Writer) {
+// writeHelp puts the examples first, as most readers need nothing more.
+func (cl *commandLine) writeHelp(command *cobra.Command, _ []string) {
 	var help strings.Builder
-	fmt.Fprintf(&help, "Usage: klogtrace %s %s\n", cl.Name(), cl.synopsis)
+	fmt.Fprintf(&help, "%s\n\nExamples:\n%s\n\nUsage:\n  %s\n", command.Long, command.Example, command.UseLine())
 	for _, section := range slices.Concat([]helpSection{cl.ownSection()}, cl.sections) {
 		fmt.Fprintf(&help, "\n%s:\n", section.title)
 		for _, name := range section.flags {
 			help.WriteString(describeFlag(cl.Lookup(name)))
 		}
 	}
-	_, _ = io.WriteString(w, help.String())
+	_, _ = io.WriteString(command.OutOrStdout(), help.String())
 }
 
-func describeFlag(f *flag.Flag) string {
-	placeholder, usage := flag.UnquoteUsage(f)
-	if f.DefValue != "" && f.DefValue != "false" {
+func describeFlag(f *pflag.Flag) string {
+	placeholder, usage := pflag.UnquoteUsage(f)
+	if !slices.Contains([]string{"", "false", "0", "[]"}, f.DefValue) {
 		usage += " (default " + f.DefValue + ")"
 	}
 	return fmt.Sprintf("  %s\n        %s\n", strings.TrimSpace("--"+f.Name+" "+strings.ToUpper(placeholder)), usage)

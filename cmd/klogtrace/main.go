@@ -1,15 +1,17 @@
-// Command klogtrace reads saved or piped Kubernetes logs on the plugin's pipeline.
+// Command klogtrace says what is wrong with a Kubernetes control plane, from its logs.
 package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/spf13/cobra"
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/config/version"
@@ -20,19 +22,6 @@ const (
 	exitFailure = 1
 	exitUsage   = 2
 )
-
-const usage = `klogtrace joins the Trace[…] blocks of Kubernetes logs, and says why requests were slow.
-
-Usage:
-  klogtrace parse [FILE…]                          print events as JSON lines
-  klogtrace report [FLAGS] [FILE…]                 say what went wrong with the API server
-  klogtrace send --sink SINK … [FILE…]             backfill Loki, Elasticsearch or another sink
-  klogtrace check [--send] CONFIG                  find mistakes in a Fluent Bit config
-  klogtrace --version
-
-No FILE, or -, is standard input. A FILE may be a log, an export, a folder or an archive.
-Run klogtrace COMMAND --help for the flags of a command.
-`
 
 // A console is the standard streams.
 type console struct {
@@ -54,35 +43,65 @@ var errReported = errors.New("reported")
 type usageError struct{ error }
 
 func (c *console) run(args []string) int {
+	root := c.rootCommand()
+	root.SetArgs(joinSwitchValues(args))
+	return c.exitCode(root.Execute())
+}
+
+func (c *console) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "klogtrace",
+		Short: "Say what is wrong with a Kubernetes control plane, from its logs",
+		Example: `  klogtrace report must-gather.tar.gz
+  klogtrace report --from loki --url http://loki:3100 --since 12h
+  klogtrace check --send /etc/fluent-bit/fluent-bit.conf`,
+		Version:       version.Version,
+		Args:          cobra.ArbitraryArgs,
+		RunE:          c.refuseUnknownCommand,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl klogtrace"}
+	}
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
+	root.SetVersionTemplate("klogtrace {{.Version}}\n")
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return usageError{fmt.Errorf("%w; see %s --help", err, command.CommandPath())}
+	})
+	root.AddCommand(c.reportCommand(), c.parseCommand(), c.sendCommand(), c.checkCommand(), c.versionCommand())
+	return root
+}
+
+func (c *console) refuseUnknownCommand(root *cobra.Command, args []string) error {
 	if len(args) == 0 {
-		_, _ = io.WriteString(c.stderr, usage)
-		return exitUsage
+		return usageError{errors.Join(errReported, writeUsage(root, c.stderr))}
 	}
-	var err error
-	switch args[0] {
-	case "parse":
-		err = c.parse(args[1:])
-	case "send":
-		err = c.send(args[1:])
-	case "report":
-		err = c.report(args[1:])
-	case "check":
-		err = c.check(args[1:])
-	case "help", "-h", "-help", "--help":
-		_, err = io.WriteString(c.stdout, usage)
-	case "version", "-version", "--version":
-		_, err = fmt.Fprintln(c.stdout, "klogtrace", version.Version)
-	default:
-		err = usageError{fmt.Errorf("there is no command %q; use parse, report, send or check", args[0])}
+	return usageError{fmt.Errorf("there is no command %q; see %s --help", args[0], root.CommandPath())}
+}
+
+func writeUsage(command *cobra.Command, to io.Writer) error {
+	_, err := io.WriteString(to, command.UsageString())
+	return err
+}
+
+func (c *console) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Fprintln(c.stdout, "klogtrace", version.Version)
+			return err
+		},
 	}
-	return c.exitCode(err)
 }
 
 func (c *console) exitCode(err error) int {
 	if optionErr, ok := errors.AsType[*config.Error](err); ok {
-		err = usageError{fmt.Errorf("--%s: %w", flagName(optionErr.Option), optionErr.Err)}
+		err = usageError{fmt.Errorf("--%s: %s", flagName(optionErr.Option), withFlagNames(optionErr.Err.Error()))}
 	}
-	if err == nil || errors.Is(err, flag.ErrHelp) {
+	if err == nil {
 		return 0
 	}
 	if !errors.Is(err, errReported) {
@@ -114,5 +133,3 @@ func quietIfClosed(err error) error {
 	}
 	return err
 }
-
-func flagName(option string) string { return strings.ReplaceAll(option, "_", "-") }

@@ -84,7 +84,7 @@ func TestArguments(t *testing.T) {
 	run().expect(t, 2, "Usage:")
 	run("prase").expect(t, 2, `no command "prase"`)
 	run("parse", "--min-duration", "5").expect(t, 2, "--min-duration: bad value", "500ms")
-	run("parse", "--url", "x").expect(t, 2, "-url", "parse --help")
+	run("parse", "--url", "x").expect(t, 2, "--url", "parse --help")
 	run("send", clusterB).expect(t, 2, "--sink")
 	testlog.ExpectContains(t, run("--help").stdout+run("--version").stdout+run("send", "--help").stdout, "klogtrace report", "klogtrace dev", "--tenant-id", "--retries")
 
@@ -158,7 +158,7 @@ func TestProgressIsShownAndCleared(t *testing.T) {
 
 func TestHelpLeadsWithTheCommandsOwnFlagsAndKeepsRelatedOnesTogether(t *testing.T) {
 	help := run("report", "--help").stdout
-	for _, next := range []string{"Flags:", "--since", "Reading:", "--timezone", "From a store:", "--from", "--http-user", "--http-passwd"} {
+	for _, next := range []string{"Examples:", "Flags:", "--since", "Reading:", "--timezone", "From a store:", "--from", "--http-user", "--http-passwd"} {
 		testlog.ExpectContains(t, help, next)
 		_, help, _ = strings.Cut(help, next)
 	}

@@ -3,19 +3,28 @@ package main
 import (
 	"io"
 
+	"github.com/spf13/cobra"
+
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
 )
 
-func (c *console) parse(args []string) error {
-	cl := newCommandLine("parse", "[FLAGS] [FILE…]\n\nPrints events as JSON lines. No FILE, or -, is standard input.", config.ReadingGroup, config.FilterGroup)
+func (c *console) parseCommand() *cobra.Command {
+	cl := newCommandLine(&cobra.Command{
+		Use:   "parse [FLAGS] [FILE…]",
+		Short: "Print events as JSON lines",
+		Long:  "Prints events as JSON lines. " + aboutFiles,
+		Example: `  klogtrace parse --kinds trace --min-duration 1s kube-apiserver.log
+  klogtrace parse --from loki --url http://loki:3100 --since 2h`,
+	}, config.ReadingGroup, config.FilterGroup)
+	cl.addStoreFlags()
 	cl.StringVar(&cl.input.since, "since", "", "With --from, start at this `time`, clock or duration before now (default 1h)")
 	cl.StringVar(&cl.input.until, "until", "", "With --from, end at this `time`, clock or duration before now")
 	cl.input.store.names = append(cl.input.store.names, "since", "until")
-	cfg, in, err := cl.load(args, c.stdout)
-	if err != nil {
-		return err
-	}
+	return cl.runs(c.parse)
+}
+
+func (c *console) parse(cfg *config.Config, in *sources) error {
 	c.progress = progress{} // the events are the progress
 	unread, err := c.readFiles(cfg, in, &printer{out: c.stdout})
 	if err = quietIfClosed(err); err != nil {

@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/spf13/cobra"
+
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/report"
 	"github.com/klogtrace/klogtrace/internal/terminal"
@@ -23,14 +25,22 @@ import (
 // double. What a report holds is bounded well below it, unless it is for a page.
 const softMemoryLimit = 200 << 20
 
-func (c *console) report(args []string) error {
-	cl := newCommandLine("report", "[--json | --markdown] [--html PAGE] [FLAGS] [FILE…]\n\n"+
-		"Says what went wrong with the API server, from any mix of its log, its audit log and etcd's log.", config.ReadingGroup)
+func (c *console) reportCommand() *cobra.Command {
+	cl := newCommandLine(&cobra.Command{
+		Use:   "report [--json | --markdown] [--html PAGE] [FLAGS] [FILE…]",
+		Short: "Say what went wrong with the control plane",
+		Long:  "Says what went wrong with the control plane, from any mix of its logs. " + aboutFiles,
+		Example: `  klogtrace report must-gather.tar.gz
+  klogtrace report --from loki --url http://loki:3100 --since 12h
+  klogtrace report --html report.html kube-apiserver.log audit.log etcd.log`,
+	}, config.ReadingGroup)
+	cl.input.forReport = true
+	cl.addStoreFlags()
 	flags := addReportFlags(cl)
-	cfg, in, err := cl.load(args, c.stdout)
-	if err != nil {
-		return err
-	}
+	return cl.runs(func(cfg *config.Config, in *sources) error { return c.report(cfg, in, flags) })
+}
+
+func (c *console) report(cfg *config.Config, in *sources, flags *reportFlags) error {
 	if err := flags.complete(time.Now()); err != nil {
 		return usageError{err}
 	}

@@ -50,14 +50,20 @@ func addReportFlags(cl *commandLine) *reportFlags {
 	cl.StringVar(&f.options.AuditID, "audit-id", "", "Show all that the logs say of the request with this `id`")
 	cl.IntVar(&f.options.Top, "top", 10, "Show this `number` of rows in each table")
 	cl.Func("fail-on", "Exit with status 3 on any of this `list`: incident, unreadable, or causes such as etcd_disk", f.addFailOn)
+	cl.completeWith("fail-on", failOnWords()...)
 	return f
 }
 
-func (f *reportFlags) addFailOn(list string) error {
-	known := []string{onIncident, onUnreadable}
+func failOnWords() []string {
+	words := []string{onIncident, onUnreadable}
 	for _, cause := range diagnose.Causes() {
-		known = append(known, string(cause))
+		words = append(words, string(cause))
 	}
+	return words
+}
+
+func (f *reportFlags) addFailOn(list string) error {
+	known := failOnWords()
 	for name := range strings.SplitSeq(list, ",") {
 		name = strings.TrimSpace(name)
 		if !slices.Contains(known, name) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/deliver"
 	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
@@ -12,14 +14,18 @@ import (
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
 
-func (c *console) send(args []string) error {
-	cl := newCommandLine("send", "--sink SINK [FLAGS] [FILE…]\n\nBackfills a sink, and fails if any event was not delivered.",
-		config.ReadingGroup, config.FilterGroup, config.DeliveryGroup)
+func (c *console) sendCommand() *cobra.Command {
+	cl := newCommandLine(&cobra.Command{
+		Use:     "send --sink SINK [FLAGS] [FILE…]",
+		Short:   "Backfill Loki, Elasticsearch or another sink",
+		Long:    "Backfills a sink, and fails if any event was not delivered. " + aboutFiles,
+		Example: "  klogtrace send --sink loki --url http://loki:3100 kube-apiserver.log audit.log",
+	}, config.ReadingGroup, config.FilterGroup, config.DeliveryGroup)
 	retries := cl.Uint("retries", 6, "Give up after `n` retries in a row that deliver nothing; the pauses start at 0.5s and double")
-	cfg, in, err := cl.load(args, c.stdout)
-	if err != nil {
-		return err
-	}
+	return cl.runs(func(cfg *config.Config, in *sources) error { return c.send(cfg, in, int(*retries)) })
+}
+
+func (c *console) send(cfg *config.Config, in *sources, retries int) (err error) {
 	if !cfg.Given("sink") {
 		return config.Errorf("sink", "say where to send: loki, elasticsearch, otlp, forward, file or stdout")
 	}
@@ -34,7 +40,7 @@ func (c *console) send(args []string) error {
 		c.warn(warning)
 	}
 	cfg.HostName = redact.HostName(&cfg.Events)
-	backfill, err := deliver.NewBackfill(&cfg.Delivery, env, int(*retries))
+	backfill, err := deliver.NewBackfill(&cfg.Delivery, env, retries)
 	if err != nil {
 		return err
 	}

@@ -3,11 +3,12 @@ package main
 import (
 	"cmp"
 	"errors"
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/spf13/pflag"
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/httpclient"
@@ -33,6 +34,7 @@ func (cl *commandLine) addStoreFlags() {
 	cl.StringVar(&s.from, "from", "", "Read from a `store` in place of files: loki, or elasticsearch (also for OpenSearch)")
 	cl.StringVar(&s.selector, "selector", "", "With --from, read only what this `query` selects: pairs such as cluster=prod, or LogQL, or a Lucene query")
 	cl.StringVar(&s.index, "index", "klogtrace*", "With --from elasticsearch, the `indices` to read, as a list of patterns")
+	cl.completeWith("from", "loki", "elasticsearch")
 	s.names = []string{"selector", "index"}
 	for _, option := range config.Options {
 		if !slices.Contains(connectionOptions, option.Name) && !strings.HasPrefix(option.Name, "aws_") {
@@ -52,13 +54,16 @@ func (cl *commandLine) addStoreFlags() {
 	cl.listUnder("From a store", slices.Concat([]string{"from"}, s.names)...)
 }
 
-// checkStoreFlags puts the store's name in place of the files.
-func (cl *commandLine) checkStoreFlags() (err error) {
+// chooseSources takes the files, or standard input without any, or the store's name in their place.
+func (cl *commandLine) chooseSources(files []string) (err error) {
 	in := &cl.input
 	if in.store.from == "" {
-		cl.Visit(func(f *flag.Flag) {
+		if in.files = files; len(files) == 0 {
+			in.files = []string{"-"}
+		}
+		cl.Visit(func(f *pflag.Flag) {
 			if slices.Contains(in.store.names, f.Name) {
-				err = fmt.Errorf("--%s needs --from loki or --from elasticsearch; see klogtrace %s --help", f.Name, cl.Name())
+				err = fmt.Errorf("--%s needs --from loki or --from elasticsearch; see %s --help", f.Name, cl.command.CommandPath())
 			}
 		})
 		return err
@@ -66,10 +71,13 @@ func (cl *commandLine) checkStoreFlags() (err error) {
 	switch {
 	case !slices.Contains([]string{"loki", "elasticsearch", "opensearch"}, in.store.from):
 		return fmt.Errorf("--from: there is no store %q; use loki or elasticsearch", in.store.from)
-	case in.files != nil:
-		return fmt.Errorf("--from reads no files, but %s is named; to use both, pipe klogtrace parse --from into a command that also has - among its files", in.files[0])
+	case len(files) > 0:
+		return fmt.Errorf("--from reads no files, but %s is named; to use both, pipe klogtrace parse --from into a command that also has - among its files", files[0])
 	}
 	in.files = []string{in.store.from}
+	if timeout := cl.options["timeout"]; timeout.value == "" {
+		timeout.value = timeout.Default // which is not the sinks'
+	}
 	return nil
 }
 
