@@ -68,6 +68,7 @@ type Request struct {
 	Status                       int
 	Duration                     time.Duration
 	User                         string // only an audit record names one
+	ImpersonatedUser             string // whom User acted as
 }
 
 // A Cause says where most of a request's time went, by the API server's clock.
@@ -86,11 +87,25 @@ type Lease struct {
 	DeadlineUsed float64 // for a leader: the duration over Options.LeaseDeadline
 }
 
+// LeaseDangerShare is the share of its deadline past which a request puts a leader's lease in danger.
+// A holder gives up on a request after half of the deadline, and the server sees a little less of that time.
+const LeaseDangerShare = 0.4
+
+// InDanger reports whether the request took so long that its leader could have lost the lease.
+func (l *Lease) InDanger() bool { return l.DeadlineUsed > LeaseDangerShare }
+
 // An Audit is what an audit record says besides its [Request].
 type Audit struct {
 	Stage   string    // one of the Stage constants
-	Message string    // of the response's status
+	Message string    // of the response's status, without what it quotes of the request
 	Latency []Latency // in printed order
+
+	Denial     string   // ReasonWebhook, ReasonPolicy, ReasonQuota or ReasonPodSecurity, if admission refused the request
+	DeniedBy   string   // the name of that webhook, policy or quota, or the level of Pod Security
+	FailedOpen []string // the webhooks that failed, and let the request through
+
+	Deprecated     bool   // the request used a deprecated API
+	RemovedRelease string // the release that removes that API, as "1.32"
 }
 
 // A Latency is the time that one part of the API server spent on a request.
@@ -141,8 +156,9 @@ func (ev *Event) EndsRequest() bool {
 	if ev.Audit == nil || ev.Request == nil {
 		return false
 	}
-	// A request that fails authentication never gets further than ResponseStarted.
-	refused := ev.Audit.Stage == StageResponseStarted && ev.Request.Status == statusUnauthorized
+	// A request that fails authentication never gets further than ResponseStarted. One that
+	// has a user got its 401 from behind a proxy, and has a ResponseComplete too.
+	refused := ev.Audit.Stage == StageResponseStarted && ev.Request.Status == statusUnauthorized && ev.Request.User == ""
 	return refused || ev.Audit.Stage == StageResponseComplete || ev.Audit.Stage == StagePanic
 }
 
@@ -161,6 +177,22 @@ func (r *Request) LongRunning() bool {
 	return slices.Contains([]string{"WATCH", "WATCHLIST", "PROXY", "CONNECT"}, r.Verb) ||
 		slices.Contains([]string{"attach", "exec", "log", "portforward", "proxy"}, r.Subresource) ||
 		strings.HasPrefix(r.URL, "/debug/pprof/")
+}
+
+// ListsByWatch reports whether the request is a watch that starts by sending every object, as a list does.
+func (r *Request) ListsByWatch() bool {
+	return r.Verb == "WATCH" && hasParameter(r.URL, "sendInitialEvents=true")
+}
+
+// hasParameter reports whether the query of a URL has a "name=value".
+func hasParameter(url, parameter string) bool {
+	_, query, _ := strings.Cut(url, "?")
+	for pair := range strings.SplitSeq(query, "&") {
+		if pair == parameter {
+			return true
+		}
+	}
+	return false
 }
 
 // Slow reports whether Duration is over [SlowAfter] and the request is not long-running.

@@ -20,6 +20,7 @@ const (
 	KindHTTPRequest     = "http_request"
 	KindClientThrottled = "client_throttled"
 	KindPanic           = "panic"
+	KindRequestCanceled = "request_canceled"
 )
 
 // The kinds of known messages about the life of a server.
@@ -34,6 +35,30 @@ const (
 	KindCacheWaiting           = "cache_waiting"
 	KindCacheSynced            = "cache_synced"
 	KindEndpointsReset         = "endpoints_reset"
+)
+
+// The kinds of known messages about the life of any process of the control plane.
+const (
+	KindProcessStart       = "process_start"
+	KindFlag               = "flag"
+	KindShutdown           = "shutdown"
+	KindUncleanRestart     = "unclean_restart"
+	KindLeaseWaiting       = "lease_waiting"
+	KindLeaseAcquired      = "lease_acquired"
+	KindEtcdMember         = "etcd_member"
+	KindEtcdReady          = "etcd_ready"
+	KindEtcdPeerActive     = "etcd_peer_active"
+	KindEtcdLeaderTransfer = "etcd_leader_transfer"
+)
+
+// The values of the field "program", which a start or a shutdown has if its line shows one.
+const (
+	ProgramAPIServer         = "apiserver"
+	ProgramControllerManager = "controller_manager"
+	ProgramScheduler         = "scheduler"
+	ProgramKubelet           = "kubelet"
+	ProgramEtcd              = "etcd"
+	ProgramK3s               = "k3s"
 )
 
 // The kinds of known messages that say what failed. Each has a [Trouble].
@@ -53,6 +78,13 @@ const (
 	KindListTooLarge                 = "list_too_large"
 	KindLeaseFailure                 = "lease_failure"
 	KindLeadershipLost               = "leadership_lost"
+	KindProcessExit                  = "process_exit"
+	KindServerNotReady               = "server_not_ready"
+	KindGRPCUnreachable              = "grpc_unreachable"
+	KindAPICallFailure               = "api_call_failure"
+	KindAdmissionDenial              = "admission_denial"
+	KindNodeNotReady                 = "node_not_ready"
+	KindControlPlanePodFailure       = "control_plane_pod_failure"
 )
 
 // The kinds of known messages that etcd, kine and dqlite log. Each has a [Trouble].
@@ -66,6 +98,9 @@ const (
 	KindEtcdElection      = "etcd_election"
 	KindEtcdPeerLost      = "etcd_peer_lost"
 	KindEtcdAlarm         = "etcd_alarm"
+	KindEtcdDefrag        = "etcd_defrag"
+	KindEtcdCorrupt       = "etcd_corrupt"
+	KindEtcdQuorumLost    = "etcd_quorum_lost"
 	KindDatastoreSlow     = "datastore_slow"
 	KindDatastoreError    = "datastore_error"
 )
@@ -173,4 +208,25 @@ const (
 	ReasonNoAgent       = "no_agent"
 	ReasonRenewal       = "renewal"
 	ReasonLost          = "lost"
+	ReasonDeadline      = "deadline"
+	ReasonBadSignature  = "bad_signature"
+	ReasonExpiredKey    = "expired_key"
+	ReasonForbidden     = "forbidden"
+	ReasonUnauthorized  = "unauthorized"
+	ReasonError         = "error"
+	ReasonFatal         = "fatal"
+	ReasonCrash         = "crash"
+	ReasonStarted       = "started"
+	ReasonFinished      = "finished"
+	ReasonAllNodes      = "all_nodes"
+	ReasonProbe         = "probe"
+	ReasonCrashLoop     = "crash_loop"
+)
+
+// The values of [Audit.Denial], and of [Trouble.Reason] for KindAdmissionDenial.
+const (
+	ReasonWebhook     = "webhook"
+	ReasonPolicy      = "policy"
+	ReasonQuota       = "quota"
+	ReasonPodSecurity = "pod_security"
 )

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"crypto/rand"
+	"sync"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/event"
@@ -21,6 +23,8 @@ type Events struct {
 	Dropped    event.Dropped
 	Redaction  Redaction
 	RedactKey  Secret
+	// RedactKeyIsRandom says that the user gave no key, and this process made one up.
+	RedactKeyIsRandom bool
 }
 
 // Levels are the known levels, lowest first.
@@ -59,13 +63,18 @@ var eventOptions = []Option{
 		Help: "Values to replace with stable stand-ins: a list of `users`, `ips` and `secret_names`",
 		set:  into(parseRedaction, func(c *Config) *Redaction { return &c.Redaction })},
 	{Name: "redact_key", Group: ShapingGroup, secret: true,
-		Help: "Secret from which stand-ins are derived. Without one, whoever has a stand-in can test guesses against it",
+		Help: "Secret from which stand-ins are derived. Give every agent of a fleet the same one. Without it the key is random: new for each run of the command, and kept in `state_dir` by the plugin",
 		set:  into(parseSecret, func(c *Config) *Secret { return &c.RedactKey })},
 }
 
+// randomKey is one for the whole process, so that stand-ins agree across its outputs and reloads.
+var randomKey = sync.OnceValue(rand.Text)
+
+// check gives redaction a key that nobody can guess, if the user gave none.
 func (e *Events) check() error {
-	if e.RedactKey != "" && !e.Redaction.Any() {
-		return Errorf("redact", "is needed beside redact_key; use a list of users, ips and secret_names")
+	if e.Redaction.Any() && e.RedactKey == "" {
+		e.RedactKey = Secret(randomKey())
+		e.RedactKeyIsRandom = true
 	}
 	return nil
 }

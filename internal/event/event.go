@@ -15,11 +15,13 @@ import (
 // after the call that it was passed to must copy that. Only ID and Origin may be kept as they are.
 type Event struct {
 	*parser.Event
-	ID     ID
-	Stall  *Stall
-	Raw    string
-	Stream string
-	Origin *Origin
+	ID    ID
+	Stall *Stall
+	// Incident is one compact JSON object, for KindIncident.
+	Incident string
+	Raw      string
+	Stream   string
+	Origin   *Origin
 	// Attributes and Dropped come from the options. They are shared, and never changed.
 	Attributes []parser.Field
 	Dropped    Dropped
@@ -32,6 +34,7 @@ type Origin struct {
 	Stream   string
 	Node     string // kubernetes.host
 	Server   string // for entries whose prefix names none
+	Cluster  string // the cluster that the command's input names
 	Keys     string // `,"kubernetes":{…},"record":{…}`
 	IDSource string // if set, ids rest on it in place of the line's Source
 	Chunk    ID     // the fingerprint; zero for a file
@@ -48,5 +51,11 @@ type Stall struct {
 	TraceNumbers []string
 }
 
-// KindStall is the kind of the events that no single entry gives.
-const KindStall = "stall"
+// The kinds of the events that no single entry gives.
+const (
+	KindStall    = "stall"
+	KindIncident = "incident"
+)
+
+// Kinds returns every kind that an event can have.
+func Kinds() []string { return append(parser.Kinds(), KindStall, KindIncident) }

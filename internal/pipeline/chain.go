@@ -25,6 +25,8 @@ type Ends struct {
 	Stalls func(stall.Wait) []*event.Event
 	// Metrics counts each event before the filters. It may be nil.
 	Metrics *metrics.Set
+	// Observe sees each event after redaction and before the filters. It may be nil.
+	Observe func(*event.Event)
 	// Panicked is told of a fault of ours, which has cost one entry its parsing.
 	Panicked func(report string)
 }
@@ -66,7 +68,7 @@ func (c *Chain) Entry(e *parser.Entry) { c.entry(e, c.parse) }
 
 func (c *Chain) entry(e *parser.Entry, parse func(*parser.Entry) *parser.Event) {
 	mayDropEarly := c.mayDropEarly(e)
-	if mayDropEarly && c.Metrics == nil && c.filter.dropsByHeader(e) {
+	if mayDropEarly && c.Metrics == nil && c.Observe == nil && c.filter.dropsByHeader(e) {
 		c.ids.Skip()
 		return
 	}
@@ -151,6 +153,9 @@ func (c *Chain) shape(ev *event.Event) {
 
 func (c *Chain) finish(ev *event.Event) {
 	c.Metrics.Observe(ev)
+	if c.Observe != nil {
+		c.Observe(ev)
+	}
 	if !c.filter.keeps(ev) {
 		c.Metrics.Add(metrics.Filtered, 1)
 		return

@@ -89,7 +89,6 @@ func TestOnlyWhatIsAskedForIsRedacted(t *testing.T) {
 
 // The digits are those of: printf user-ann | openssl dgst -sha256 -hmac KEY
 func TestStandInsAreStable(t *testing.T) {
-	testlog.Expect(t, "without a key", redacted(New(&load(t, "redact", "users").Events), "user=ann"), "user=user-8bf6096d16db")
 	cfg := load(t, "redact", everything, "redact_key", "pepper")
 	s := New(&cfg.Events)
 	testlog.Expect(t, "with a key", redacted(s, "user=ann"), "user=user-dcba92bbf216")
@@ -101,6 +100,16 @@ func TestStandInsAreStable(t *testing.T) {
 	} {
 		testlog.ExpectContains(t, redacted(s, spellings[1]), redacted(s, spellings[0]))
 	}
+}
+
+func TestWithoutAKeyNobodyCanWorkOutAStandIn(t *testing.T) {
+	const underTheEmptyKey = "user=user-8bf6096d16db"
+	cfg := load(t, "redact", "users")
+	first := redacted(New(&cfg.Events), "user=ann")
+	if first == underTheEmptyKey || len(cfg.RedactKey) < 26 || !cfg.RedactKeyIsRandom {
+		t.Errorf("got %s under a key of %d bytes (random: %v), want a long random key", first, len(cfg.RedactKey), cfg.RedactKeyIsRandom)
+	}
+	testlog.Expect(t, "in the same process", redacted(New(&load(t, "redact", "users").Events), "user=ann"), first)
 }
 
 func TestANameThatIsAlsoAWordHidesNoCause(t *testing.T) {
