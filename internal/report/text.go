@@ -83,6 +83,14 @@ func (r *Report) writeFigures(out *strings.Builder) {
 }
 
 func writeTable(out *strings.Builder, t table, rows [][]cell) {
+	fmt.Fprintf(out, "\n%s\n  %s\n", t.Title, strings.Join(alignedRows(t, rows), "\n  "))
+	if more := t.Total - len(rows); more > 0 {
+		fmt.Fprintf(out, "  … and %d more\n", more)
+	}
+}
+
+// alignedRows returns the headings of a table and some of its rows, in columns.
+func alignedRows(t table, rows [][]cell) []string {
 	lines := make([]string, 1+len(rows))
 	for column, heading := range t.Columns {
 		texts, width := []string{heading}, len(heading)
@@ -94,16 +102,13 @@ func writeTable(out *strings.Builder, t table, rows [][]cell) {
 			width = -width
 		}
 		for i := range lines {
-			lines[i] += fmt.Sprintf("  %*s", width, texts[i])
+			lines[i] += fmt.Sprintf("%*s  ", width, texts[i])
 		}
 	}
-	fmt.Fprintf(out, "\n%s\n", t.Title)
-	for _, line := range lines {
-		out.WriteString(strings.TrimRight(line, " ") + "\n")
+	for i := range lines {
+		lines[i] = strings.TrimRight(lines[i], " ")
 	}
-	if more := t.Total - len(rows); more > 0 {
-		fmt.Fprintf(out, "  … and %d more\n", more)
-	}
+	return lines
 }
 
 func writeWaterfall(out *strings.Builder, t *Trace) {

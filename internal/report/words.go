@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/klogtrace/klogtrace/internal/report/diagnose"
+	"github.com/klogtrace/klogtrace/parser"
 )
 
 func count(n int, noun string) string {
@@ -62,6 +63,14 @@ func shorten(text string, width int) string {
 		tail = tail[space+1:]
 	}
 	return head + gap + tail
+}
+
+// objectOf returns "namespace/name", or as much of that as a request has.
+func objectOf(r *parser.Request) string {
+	if r.Resource == "namespaces" {
+		return r.Name
+	}
+	return strings.Trim(r.Namespace+"/"+r.Name, "/")
 }
 
 func serverName(name string) string { return cmp.Or(name, "(unnamed)") }
