@@ -2,6 +2,7 @@
 package layout
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -21,9 +22,10 @@ var layers = [][]string{
 	{"config"},
 	{"httpclient", "diagnose"},
 	{"metrics"},
-	{"pipeline", "notify"},
+	{"pipeline"},
 	{"sink"},
 	{"deliver"},
+	{"notify"},
 	{"agent"},
 	{"input", "report", "check"},
 	{"plugin", "cmd"},
@@ -72,9 +74,18 @@ func TestImportsPointDown(t *testing.T) {
 	}
 }
 
+func TestInternalStaysSmall(t *testing.T) {
+	const mostEntries = 18
+	entries, err := os.ReadDir(testlog.Root("internal"))
+	testlog.Must(t, err)
+	if len(entries) > mostEntries {
+		t.Errorf("internal has %d entries, want at most %d: %v", len(entries), mostEntries, entries)
+	}
+}
+
 func TestThePluginHoldsNothingThatOnlyTheCommandNeeds(t *testing.T) {
 	for _, path := range list(t, "-deps", "./plugin") {
-		if slices.Contains(onlyForTheCommand, topOf(path)) {
+		if slices.Contains(onlyForTheCommand, topOf(path)) || strings.HasPrefix(path, "github.com/spf13/") {
 			t.Errorf("the plugin links %s", path)
 		}
 	}

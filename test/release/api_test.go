@@ -34,6 +34,10 @@ func TestParserKeepsItsAPI(t *testing.T) {
 	testlog.Must(t, err)
 
 	for _, change := range apidiff.Changes(released, today).Changes {
-		testlog.Expect(t, change.Message+" is compatible", change.Compatible, true)
+		// A message reads "(*Entry).Open: removed".
+		name, _, _ := strings.Cut(strings.NewReplacer("(*", "", ")", "").Replace(change.Message), ":")
+		if !change.Compatible && !isAnnouncedAsRemoved(name) {
+			t.Errorf("%s, and CHANGELOG.md does not say so", change.Message)
+		}
 	}
 }

@@ -10,6 +10,9 @@ import (
 // addedKeys are the keys that events have gained since the release, as dotted paths.
 var addedKeys = []string{"server", "trouble", "stall.requests"}
 
+// removedKeys are those that they have lost.
+var removedKeys = []string{"stall.traces"}
+
 // A change is one way in which an event may differ from the release's.
 type change struct {
 	why string

@@ -1,5 +1,5 @@
-// Package release holds the built plugin and command to what the release
-// promised. Everything in testdata is the release's own output, and is never
-// written again. A difference is allowed only for an added key, a line that
-// gains a kind or a continuation, or a wrong result, and changes_test.go lists it.
+// Package release holds the built plugin and command to what the releases
+// promised. Everything in testdata is a release's own output. A difference is
+// allowed only if changes_test.go lists it, and a name may go only if
+// CHANGELOG.md gives it.
 package release

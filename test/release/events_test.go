@@ -1,15 +1,12 @@
 package release
 
 import (
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
-	"github.com/klogtrace/klogtrace/test/host"
-	"github.com/klogtrace/klogtrace/test/process"
 )
 
 // releasedLogs are the samples that the release was run on, under test/testdata/logs.
@@ -25,9 +22,7 @@ func releasedEvents(log string) string {
 }
 
 func todaysEvents(t *testing.T, log string) string {
-	cmd := exec.Command(host.Command, "parse", "--year", "2026", "logs/"+log+".log")
-	cmd.Dir = testlog.Path("")
-	return process.Output(t, cmd)
+	return command(t, "parse", "logs/"+log+".log")
 }
 
 // without returns a JSON object without some paths. The rest keeps its bytes and order.
@@ -51,7 +46,7 @@ func expectUnchanged(t *testing.T, released, today string, used map[string]bool)
 	if today != "" {
 		decoded = testlog.Events(t, today)[0]
 	}
-	ignored := slices.Clone(addedKeys)
+	ignored := slices.Concat(addedKeys, removedKeys)
 	if strings.Contains(released, `{"time":"`+pinnedOn) {
 		ignored = append(ignored, "time")
 	}
@@ -86,13 +81,17 @@ func TestEventsOfTheSamples(t *testing.T) {
 				}
 				expectUnchanged(t, released, today[place], used)
 				if rawjson.Lookup(released, "stall") == "" {
-					testlog.Expect(t, "in order: "+released, place > previous, true)
+					if place <= previous {
+						t.Errorf("event %d comes after event %d: %s", place, previous, released)
+					}
 					previous = place
 				}
 			}
 		})
 	}
 	for _, c := range changes {
-		testlog.Expect(t, "some event shows this change: "+c.why, used[c.why], true)
+		if !used[c.why] {
+			t.Errorf("no event shows this change: %s", c.why)
+		}
 	}
 }

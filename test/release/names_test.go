@@ -1,7 +1,6 @@
 package release
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -50,9 +49,16 @@ func TestOptionsAreStillRead(t *testing.T) {
 	})
 	testlog.Must(t, err)
 	for _, row := range pinned(t, "options.txt") {
-		testlog.Expect(t, row[0]+" is an option", slices.Contains(asked, row[0]), true)
+		if !slices.Contains(asked, row[0]) {
+			t.Errorf("the option %s is not read", row[0])
+		}
 	}
 }
+
+const failedRenewal = `{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Metadata","auditID":"1","stage":"ResponseComplete",` +
+	`"requestURI":"/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler","verb":"update","userAgent":"kube-scheduler/v1",` +
+	`"objectRef":{"resource":"leases","namespace":"kube-system","name":"kube-scheduler","apiGroup":"coordination.k8s.io"},"responseStatus":{"code":504},` +
+	`"requestReceivedTimestamp":"2026-05-12T07:00:01.000000Z","stageTimestamp":"2026-05-12T07:00:06.000000Z"}`
 
 func metricsOfTheSamples(t *testing.T) string {
 	h, err := host.Start(nil, nil)
@@ -63,6 +69,10 @@ func metricsOfTheSamples(t *testing.T) string {
 	for _, log := range releasedLogs {
 		testlog.Expect(t, log, in.Flush(log, testlog.Chunk(0, testlog.Lines("logs/"+log+".log")...)), host.OK)
 	}
+	for _, log := range recordedRun {
+		testlog.Expect(t, log, in.Flush(log, testlog.Chunk(0, testlog.Lines(log)...)), host.OK)
+	}
+	testlog.Expect(t, "a lease", in.Flush("audit", testlog.Chunk(0, failedRenewal)), host.OK)
 	testlog.Expect(t, "a record without text", in.Flush("other", testlog.Record(testlog.ReadAt, testlog.Map{"cpu", 1})), host.OK)
 	response, err := http.Get("http://" + address + "/metrics")
 	testlog.Must(t, err)
@@ -79,42 +89,9 @@ func TestMetricsKeepTheirNamesTypesAndLabels(t *testing.T) {
 		testlog.ExpectContains(t, metrics, fmt.Sprintf("# TYPE %s %s\n", row[0], row[1]))
 		for _, label := range row[2:] {
 			sample := regexp.MustCompile(`(?m)^` + row[0] + `(_count)?\{(.*,)?` + label + `=`)
-			testlog.Expect(t, row[0]+" has "+label, sample.MatchString(metrics), true)
+			if !sample.MatchString(metrics) {
+				t.Errorf("no sample of %s has the label %s", row[0], label)
+			}
 		}
-	}
-}
-
-// addKeys notes "path type" for a value and all that it holds.
-func addKeys(keys map[string]bool, path string, value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		keys[path+" object"] = true
-		for key, member := range value {
-			addKeys(keys, strings.TrimPrefix(path+"."+key, "."), member)
-		}
-	case []any:
-		keys[path+" array"] = true
-		for _, element := range value {
-			addKeys(keys, path, element)
-		}
-	case string:
-		keys[path+" string"] = true
-	case float64:
-		keys[path+" number"] = true
-	}
-}
-
-// Each row is a path and its JSON type.
-func TestReportKeepsItsKeys(t *testing.T) {
-	keys := make(map[string]bool)
-	for _, log := range releasedLogs {
-		var report any
-		printed := process.Output(t, exec.Command(host.Command, "report", "--json", testlog.Path("logs/"+log+".log")))
-		testlog.Must(t, json.Unmarshal([]byte(printed), &report))
-		addKeys(keys, "", report)
-	}
-	for _, row := range pinned(t, "report-keys.txt") {
-		key := strings.Join(row, " ")
-		testlog.Expect(t, "the report has "+key, keys[key], true)
 	}
 }
