@@ -11,7 +11,7 @@ pipeline:
   inputs:
     # No parser is needed: the plugin reads plain, CRI and Docker files.
     - name: tail
-      path: ${KLOGTRACE_LOG} # list the logs of the API server, its audit and etcd with commas
+      path: ${KLOGTRACE_LOG} # with commas: the logs of the API server, its audit, etcd, the controller manager and the scheduler
       tag: klog.* # the * keeps the lines of different files apart
       read_from_head: on
       refresh_interval: 5 # a file that appears just after a rotation is found this much later; by default 60 s

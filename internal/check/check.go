@@ -18,9 +18,9 @@ const pluginName = "klogtrace"
 type Severity string
 
 const (
-	// Fault is for a config that does not start, does not do what it says, crashes or loses lines.
+	// Fault is for a config that does not start, does not do what it says, crashes or can lose lines.
 	Fault Severity = "fault"
-	// Warning is for what may be meant, or loses lines only in a rare case.
+	// Warning is for what may be meant, and loses no line.
 	Warning Severity = "warning"
 	// Note says what was tried, or could not be.
 	Note Severity = "note"
@@ -31,6 +31,7 @@ type Finding struct {
 	agentconf.Place
 	Severity Severity
 	Message  string
+	Mends    []Mend // what Message says to set, if that is all it takes to stop a loss
 }
 
 func (f Finding) String() string { return fmt.Sprintf("%v: %s: %s", f.Place, f.Severity, f.Message) }
@@ -60,7 +61,7 @@ type output struct {
 func Config(file string, options Options) []Finding {
 	agent, err := agentconf.Read(file, options.Environment)
 	if unreadable, ok := errors.AsType[*agentconf.Error](err); ok {
-		return []Finding{{unreadable.Place, Fault, unreadable.Reason}}
+		return []Finding{{Place: unreadable.Place, Severity: Fault, Message: unreadable.Reason}}
 	}
 	c := &checker{Options: options, agent: agent}
 	outputs := c.findOutputs(file)
@@ -69,7 +70,7 @@ func Config(file string, options Options) []Finding {
 		c.checkOptions(out)
 		c.checkDelivery(out)
 		for _, input := range c.checkRoutes(out) {
-			c.checkInput(input, out)
+			c.checkInput(input)
 		}
 	}
 	c.checkNothingIsShared(outputs)
@@ -79,9 +80,13 @@ func Config(file string, options Options) []Finding {
 	return c.findings
 }
 
-// report adds a finding once, however many outputs lead to it.
 func (c *checker) report(severity Severity, at agentconf.Place, format string, args ...any) {
-	if finding := (Finding{at, severity, fmt.Sprintf(format, args...)}); !slices.Contains(c.findings, finding) {
+	c.add(Finding{Place: at, Severity: severity, Message: fmt.Sprintf(format, args...)})
+}
+
+// add adds a finding once, however many outputs lead to it.
+func (c *checker) add(finding Finding) {
+	if !slices.ContainsFunc(c.findings, func(other Finding) bool { return other.String() == finding.String() }) {
 		c.findings = append(c.findings, finding)
 	}
 }

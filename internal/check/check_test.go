@@ -129,7 +129,7 @@ func TestSettingsThatLoseLinesOrCrash(t *testing.T) {
 	expect(t, edit{" Retry_Limit no_limits\n", ""}, ":14: fault: Fluent Bit deletes a chunk")
 	expect(t, edit{"no_limits", "100"}, ":17: fault: Fluent Bit deletes a chunk")
 	expect(t, edit{"no_limits", "False"})
-	expect(t, edit{"", " storage.total_limit_size 1G"}, "warning: past storage.total_limit_size")
+	expect(t, edit{"", " storage.total_limit_size 1G"}, "fault: past storage.total_limit_size")
 	expect(t, edit{"/state/klogtrace", "/chunks/klogtrace/"}, ":18: fault: Fluent Bit would take the files in state_dir for chunks")
 	expect(t, edit{"/state/klogtrace", "/chunks"}, "such as /chunks/.klogtrace")
 	expect(t, edit{"/state/klogtrace", "/chunks/.klogtrace"})
@@ -139,38 +139,69 @@ func TestSettingsThatLoseLinesOrCrash(t *testing.T) {
 	expect(t, edit{"Hot_Reload On", "Flush 1", "", " Workers 2"}, "fault: several workers")
 	expect(t, edit{"Hot_Reload On", "Flush 1", "", " Workers 1\n queue_limit 0"})
 	expect(t, edit{"", " queue_limit 0"}, "fault: without a queue or a worker")
-	expect(t, edit{" state_dir /state/klogtrace\n", ""}, "warning: without state_dir", "fault: without a queue or a worker")
+	expect(t, edit{" state_dir /state/klogtrace\n", ""}, "fault: without state_dir", "fault: without a queue or a worker")
 
-	expect(t, edit{" storage.type filesystem\n", ""}, ":4: warning: lines wait in memory until the next flush")
-	expect(t, edit{" storage.type filesystem\n", "", "Hot_Reload On", "Flush 1", "", " Workers 1\n queue_limit 0"}, ":4: fault: lines wait in memory while the target is away")
-	expect(t, edit{" storage.path /chunks\n", ""}, "fault: storage.type filesystem needs storage.path")
-	expect(t, edit{" Skip_Long_Lines On\n", ""}, "fault: at a line over 8M, tail gives up")
+	expect(t, edit{" storage.type filesystem\n", ""}, ":4: fault: lines wait in memory until they are flushed, and a kill loses them; set storage.type filesystem")
+	expect(t, edit{"type filesystem", "type memrb"}, ":13: fault: lines wait in memory")
+	const inherits = "Hot_Reload On\n storage.inherit on\n storage.type filesystem"
+	expect(t, edit{" storage.type filesystem\n", "", "Hot_Reload On", inherits})
+	expect(t, edit{"type filesystem", "type memory", "Hot_Reload On", inherits}, "fault: lines wait in memory")
+	expect(t, edit{" storage.type filesystem\n", "", "Hot_Reload On", "storage.type filesystem"}, "fault: lines wait in memory")
+	expect(t, edit{" Tag", " Threaded On\n Ignore_Older 1d\n Exit_On_Eof On\n Tag"}, "fault: a threaded", "fault: after a longer stop", "fault: Exit_On_Eof")
+	expect(t, edit{"", "[INPUT]\n Name systemd\n Tag a_kube-apiserver-b\n Read_From_Tail On\n storage.type filesystem"}, ":21: fault: without DB")
+	expect(t, edit{"", "[FILTER]\n Name throttle\n Match *\n[FILTER]\n Name multiline\n Match *"}, "fault: throttle", "fault: multiline")
+	expect(t, edit{"", "[FILTER]\n Name throttle\n Match web\n[FILTER]\n Name multiline\n Match *\n buffer off"})
+	expect(t, edit{" storage.path /chunks\n", ""}, "fault: storage.type filesystem has no directory")
+	expect(t, edit{" Skip_Long_Lines On\n", ""}, "fault: at a line over Buffer_Max_Size, tail gives up")
 	expect(t, edit{"Skip_Long_Lines", "Truncate_Long_Lines"})
-	expect(t, edit{" Buffer_Max_Size 8M\n", ""}, "warning: lines over 32k are lost")
-	expect(t, edit{"8M", "999KB"}, "warning: lines over 999KB are lost")
+	expect(t, edit{" Buffer_Max_Size 8M\n", ""}, "fault: lines over 32k are lost")
+	expect(t, edit{"8M", "999KB"}, "fault: lines over 999KB are lost")
 	expect(t, edit{" DB /state/db\n", ""}, "warning: without DB")
-	expect(t, edit{" Read_From_Head On\n", ""}, "set Read_From_Head On")
-	expect(t, edit{" Refresh_Interval 5\n", ""}, "unseen for 60 s")
+	expect(t, edit{" Read_From_Head On\n", ""}, "fault: a log that appears")
+	expect(t, edit{" DB /state/db\n Read_From_Head On\n", ""}, "fault: without DB", "set Read_From_Head On")
+	expect(t, edit{" Refresh_Interval 5\n", ""}, "fault: a new file can go unseen for 60 s")
 	expect(t, edit{"kube.*", "kube", "*_kube-apiserver-*", "kube"}, "warning: all files of this input count as one log")
 	expect(t, edit{"kube.*", "kube\n Path_Key path", "*_kube-apiserver-*", "kube"})
+}
+
+func TestTheMendsAreAllThatAStockTailNeeds(t *testing.T) {
+	const stock = "[INPUT]\n    Name tail\n    Path /var/log/containers/*.log\n    Tag kube.*\n"
+	const ours = "[OUTPUT]\n    Name klogtrace\n    Match *\n    state_dir /state\n"
+	const forInput = `    storage.type filesystem
+    DB /var/lib/fluent-bit/tail-0.db
+    Read_From_Head On
+    Refresh_Interval 5
+    Skip_Long_Lines On
+    Buffer_Max_Size 8M
+`
+	const forService, forOutput = "    storage.path /var/lib/fluent-bit\n", "    Retry_Limit no_limits\n"
+	t.Chdir(t.TempDir())
+	testlog.AppendFile(t, "a.conf", stock+ours)
+	testlog.Expect(t, "mends", Mends(Config("a.conf", Options{Environment: noVariables})),
+		"Set in the input at a.conf:1:\n"+forInput+"Set in a new service section of a.conf:\n"+forService+"Set in the output at a.conf:5:\n"+forOutput)
+	expectFindings(t, findings(t, stock+forInput+"[SERVICE]\n"+forService+ours+forOutput, false))
+
+	testlog.AppendFile(t, "a.yaml", "pipeline: {outputs: [{name: klogtrace, match: '*', state_dir: /state}]}")
+	testlog.Expect(t, "in YAML", Mends(Config("a.yaml", Options{Environment: noVariables})), "Set in the output at a.yaml:1:\n    retry_limit: no_limits\n")
 }
 
 func TestRoutes(t *testing.T) {
 	const theirs = "[OUTPUT]\n Name es\n Match kube.*"
 	expect(t, edit{" Match *_kube-apiserver-*\n", ""}, "fault: this output gets no lines")
-	expect(t, edit{" Match *_kube-apiserver-*\n", "", " Tag", " routes a\n Tag"}, "note: the inputs are not checked")
+	expect(t, edit{" Match *_kube-apiserver-*\n", "", " Tag", " routes a\n Tag"}, "note: all inputs are checked")
 	expect(t, edit{"*_kube-apiserver-*", "klog.*"}, "warning: no input seems to reach this output; change its Match to fit a tag such as kube.var.log.containers.kube-apiserver-")
 	expect(t, edit{"Match *_kube-apiserver-*", "Match_Regex kube-apiserver"}, "no input seems to reach") // it has to match at the start
-	expect(t, edit{"Match *_kube-apiserver-*", "Match_Regex ("}, "warning: the inputs are not checked")
+	expect(t, edit{"*_kube-apiserver-*", "*-cp1_*", " Refresh_Interval 5\n", ""}, "fault: a new file", "no input seems to reach")
+	expect(t, edit{"Match *_kube-apiserver-*", "Match_Regex ("}, "warning: all inputs are checked")
 	expect(t, edit{" Tag", " Exclude_Path *.gz, *kube-system*\n Tag"}, "no input reads a log")
 	expect(t, edit{"Tag kube.*", "Tag k.<pod>.<none>\n Tag_Regex (?<pod>[a-z-]+)_", "*_kube-apiserver-*", "k.etcd-node._"})
 	expect(t, edit{"", "[INPUT]\n Name tail\n Path /var/log/nginx/*.log\n Tag web\n[OUTPUT]\n Name es\n Match web"})
-	expect(t, edit{"*_kube-apiserver-*", "remote.*", "", "[INPUT]\n Name forward"}, ":21: warning: lines wait in memory")
+	expect(t, edit{"*_kube-apiserver-*", "remote.*", "", "[INPUT]\n Name forward"}, ":21: fault: lines wait in memory")
 
 	expect(t, edit{"", "[OUTPUT]\n Name null\n Match *"})
 	expect(t, edit{"", "[INPUT]\n Name tail\n Path /var/log/containers/*\n Tag all\n[OUTPUT]\n Name es\n Match all"}, "as the input at :21 reads the same files")
 	const retag = "[FILTER]\n Name rewrite_tag\n Match *_kube-apiserver-*\n Rule $stream .+ klog.$TAG "
-	expect(t, edit{"*_kube-apiserver-*", "klog.*", "", theirs + "\n" + retag + "false"}, ":24: warning: rewrite_tag can lose lines")
+	expect(t, edit{"*_kube-apiserver-*", "klog.*", "", theirs + "\n" + retag + "false"}, ":24: fault: rewrite_tag can lose lines")
 	expect(t, edit{"*_kube-apiserver-*", "klog.*", "", theirs + "\n" + retag + "true"}, "end the Rule of rewrite_tag with false", "rewrite_tag can lose lines")
 
 	twice := findings(t, changed(t, "", theirs), false)
@@ -204,7 +235,9 @@ func TestSend(t *testing.T) {
 	refused := findings(t, with(server.URL, "wrong-secret"), true)
 	expectFindings(t, refused, "401")
 	testlog.ExpectContains(t, refused[0], ":20: fault: ")
-	testlog.Expect(t, "the password is shown", strings.Contains(refused[0], "secret"), false)
+	if strings.Contains(refused[0], "secret") {
+		t.Errorf("the password is in %q", refused[0])
+	}
 	expectFindings(t, findings(t, with("http://"+testlog.FreeAddress(t), "a"), true), "check that the target is running")
 
 	accepted := findings(t, with(server.URL, "right-secret"), true)
@@ -247,7 +280,7 @@ func TestShippedConfigsHaveNoFinding(t *testing.T) {
 			testlog.Expect(t, finding.String(), finding.Severity, Note)
 		}
 	}
-	testlog.Expect(t, "there are at least 9", checked >= 9, true)
+	testlog.Expect(t, "configs", checked, 11)
 }
 
 func FuzzConfig(f *testing.F) {

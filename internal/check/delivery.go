@@ -4,22 +4,26 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/check/agentconf"
 )
 
 // checkDelivery looks at the settings that decide how Fluent Bit calls the output.
 func (c *checker) checkDelivery(out *output) {
 	if retries := out.Get("retry_limit"); retries.Known() && !retries.Is("no_limits", "false", "off") {
-		c.report(Fault, retries.Place, "Fluent Bit deletes a chunk when its retries are used up, by default after one; set Retry_Limit no_limits")
+		c.reportLoss(retries.Place, "Fluent Bit deletes a chunk when its retries are used up, by default after one", Mend{out.Section, "Retry_Limit", "no_limits"})
 	}
 	if limit := out.Get("storage.total_limit_size"); limit.Value != "" && !limit.Off() {
-		c.report(Warning, limit.Place, "past storage.total_limit_size, Fluent Bit deletes the oldest chunks that wait for this output")
+		c.report(Fault, limit.Place, "past storage.total_limit_size, Fluent Bit deletes the oldest chunks that wait for this output; remove it, and bound the disk with queue_limit")
 	}
 	if !out.hasStateDir() {
-		c.report(Warning, out.Place, "without state_dir there is no queue, and a kill loses the half entries held between flushes; set it to a directory that outlasts the agent")
+		c.reportLoss(out.Place, "without state_dir there is no queue, and a kill loses the half entries held between flushes", Mend{out.Section, "state_dir", "/var/lib/klogtrace"})
 	}
 	c.checkStateIsApart(out)
 	c.checkWorkers(out)
 }
+
+func (c *checker) checkOutlastsPod(agentconf.Setting, string) {}
 
 // checkStateIsApart knows that Fluent Bit opens every file in each folder of storage.path as a chunk, unless the folder is hidden.
 func (c *checker) checkStateIsApart(out *output) {

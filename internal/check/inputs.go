@@ -2,7 +2,10 @@ package check
 
 import (
 	"cmp"
+	"fmt"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,51 +13,92 @@ import (
 )
 
 // checkInput looks for the ways in which an input loses lines before they reach an output.
-func (c *checker) checkInput(input *agentconf.Section, out *output) {
-	c.checkStorage(input, out)
-	if input.Plugin() != "tail" {
-		return
+func (c *checker) checkInput(input *agentconf.Section) {
+	c.checkStorage(input)
+	if threaded := input.Get("threaded"); threaded.On() {
+		c.reportLoss(threaded.Place, "a threaded input holds lines in memory before they are stored, and a kill loses them", Mend{input, "Threaded", "Off"})
 	}
-	c.checkLongLines(input)
-	c.checkFilesAreToldApart(input)
-	if db := input.Get("db"); db.Value == "" && db.Known() {
-		c.report(Warning, input.Place, "without DB, a restart or a reload skips lines or reads them again; set DB to a file that outlasts the agent")
-	} else if fromHead := input.Get("read_from_head"); !fromHead.On() && fromHead.Known() {
-		c.report(Warning, fromHead.Place, "a log that appears while the agent is down is read from its end; set Read_From_Head On")
-	}
-	const defaultRefresh, longestRefresh = "60", 10
-	refresh := input.Get("refresh_interval")
-	if seconds, _ := strconv.Atoi(cmp.Or(refresh.Value, defaultRefresh)); seconds > longestRefresh && refresh.Known() {
-		c.report(Warning, refresh.Place, "a new file can go unseen for %d s, and is lost if it is rotated sooner; set Refresh_Interval 5", seconds)
+	switch input.Plugin() {
+	case "systemd":
+		c.checkPosition(input, input.Get("read_from_tail").On())
+	case "tail":
+		c.checkTail(input)
 	}
 }
 
-func (c *checker) checkStorage(input *agentconf.Section, out *output) {
-	const advice = "set storage.type filesystem here, and storage.path in the service"
-	storage, path := input.Get("storage.type"), c.agent.Service.Get("storage.path")
+// storageMend returns the storage.path to advise, for a service that has none.
+func (c *checker) storageMend() Mend {
+	return Mend{c.agent.Service, "storage.path", "/var/lib/fluent-bit"}
+}
+
+func (c *checker) checkStorage(input *agentconf.Section) {
+	service := c.agent.Service
+	storage, path := input.Get("storage.type"), service.Get("storage.path")
+	if storage.Missing() && service.Get("storage.inherit").On() {
+		storage = service.Get("storage.type")
+	}
+	var mends []Mend
+	if path.Missing() {
+		mends = append(mends, c.storageMend())
+	}
 	switch {
 	case !storage.Known():
-	case storage.Is("filesystem"):
-		if path.Value == "" && path.Known() {
-			c.report(Fault, storage.Place, "storage.type filesystem needs storage.path in the service")
-		}
-	case out.waitsForTarget():
-		c.report(Fault, storage.Place, "lines wait in memory while the target is away, and a restart loses them; %s", advice)
+	case !storage.Is("filesystem"):
+		mends = slices.Insert(mends, 0, Mend{input, "storage.type", "filesystem"})
+		c.reportLoss(input.Get("storage.type").Place, "lines wait in memory until they are flushed, and a kill loses them", mends...)
+	case path.Missing():
+		c.reportLoss(storage.Place, "storage.type filesystem has no directory", mends...)
 	default:
-		c.report(Warning, storage.Place, "lines wait in memory until the next flush, and a kill loses them; %s", advice)
+		c.checkOutlastsPod(path, path.Value)
 	}
+}
+
+// checkPosition looks at how an input knows where it had got to. One that starts at the end would otherwise skip lines.
+func (c *checker) checkPosition(input *agentconf.Section, startsAtEnd bool) {
+	db := input.Get("db")
+	dir := cmp.Or(c.agent.Service.Get("storage.path").Value, c.storageMend().Value)
+	file := filepath.Join(dir, fmt.Sprintf("%s-%d.db", input.Plugin(), slices.Index(c.agent.Inputs, input)))
+	switch {
+	case !db.Missing():
+		c.checkOutlastsPod(db, filepath.Dir(db.Value))
+	case startsAtEnd:
+		c.reportLoss(input.Place, "without DB, a restart or a reload skips the lines that were written meanwhile", Mend{input, "DB", file})
+	default:
+		c.report(Warning, input.Place, "without DB, a restart or a reload reads every line again; set DB %s", file)
+	}
+}
+
+func (c *checker) checkTail(tail *agentconf.Section) {
+	fromHead := tail.Get("read_from_head")
+	startsAtEnd := fromHead.Known() && !fromHead.On()
+	c.checkPosition(tail, startsAtEnd)
+	if startsAtEnd {
+		c.reportLoss(fromHead.Place, "a log that appears while the agent is down is read from its end", Mend{tail, "Read_From_Head", "On"})
+	}
+	const defaultRefresh, longestRefresh = "60", 10
+	refresh := tail.Get("refresh_interval")
+	if seconds, _ := strconv.Atoi(cmp.Or(refresh.Value, defaultRefresh)); seconds > longestRefresh && refresh.Known() {
+		c.reportLoss(refresh.Place, fmt.Sprintf("a new file can go unseen for %d s, and is lost if it is rotated sooner", seconds), Mend{tail, "Refresh_Interval", "5"})
+	}
+	if older := tail.Get("ignore_older"); !older.Is("", "0") {
+		c.reportLoss(older.Place, "after a longer stop than Ignore_Older, the last lines of a container that has ended are never read", Mend{tail, "Ignore_Older", "0"})
+	}
+	if exit := tail.Get("exit_on_eof"); exit.On() {
+		c.reportLoss(exit.Place, "Exit_On_Eof ends the agent whether or not all lines have been flushed", Mend{tail, "Exit_On_Eof", "Off"})
+	}
+	c.checkLongLines(tail)
+	c.checkFilesAreToldApart(tail)
 }
 
 func (c *checker) checkLongLines(tail *agentconf.Section) {
 	const defaultLimit, roomyLimit = "32k", 1_000_000
 	skip, limit := tail.Get("skip_long_lines"), tail.Get("buffer_max_size")
 	size := cmp.Or(limit.Value, defaultLimit)
-	switch {
-	case !skip.Known() || !limit.Known():
-	case !skip.On() && !tail.Get("truncate_long_lines").On():
-		c.report(Fault, skip.Place, "at a line over %s, tail gives up the rest of its file; set Skip_Long_Lines On", size)
-	case bytesOf(size) < roomyLimit:
-		c.report(Warning, limit.Place, "lines over %s are lost, and errors and audit records can be longer; set Buffer_Max_Size 8M", size)
+	if skip.Known() && !skip.On() && !tail.Get("truncate_long_lines").On() {
+		c.reportLoss(skip.Place, "at a line over Buffer_Max_Size, tail gives up the rest of its file", Mend{tail, "Skip_Long_Lines", "On"})
+	}
+	if limit.Known() && bytesOf(size) < roomyLimit {
+		c.reportLoss(limit.Place, "lines over "+size+" are lost, and errors and audit records can be longer", Mend{tail, "Buffer_Max_Size", "8M"})
 	}
 }
 

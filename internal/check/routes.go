@@ -12,32 +12,56 @@ import (
 var outputsThatShipNothing = []string{pluginName, "null", "counter", "flowcounter", "prometheus_exporter"}
 
 // checkRoutes looks at which lines reach an output, and returns the inputs that they come from.
+// Where that cannot be told it returns all that read logs, so that no loss goes unseen.
 func (c *checker) checkRoutes(out *output) (inputs []*agentconf.Section) {
 	if !c.routesCanBeFollowed(out) {
-		return nil
+		return c.inputsOfLogs()
 	}
 	logs := c.logsOnTheirWayTo(out)
 	for _, l := range logs {
 		if takes(out.Section, l.tag) {
 			inputs = append(inputs, l.input)
+			c.checkFilters(l)
 			c.checkShippedOnce(l, logs, out)
 		}
 	}
-	if inputs != nil {
-		return slices.Compact(inputs)
-	}
-	for _, l := range logs {
-		if l.tag == "" {
-			inputs = append(inputs, l.input)
-		}
-	}
+	inputs = append(inputs, inputsWithUnknownTags(logs)...)
 	switch {
 	case len(logs) == 0:
 		c.report(Warning, out.Place, "no input reads a log for this output")
 	case inputs == nil:
 		c.report(Warning, out.Place, "no input seems to reach this output; change its Match to fit a tag such as %s", logs[0].tag)
+		return c.inputsOfLogs()
 	}
 	return slices.Compact(inputs)
+}
+
+func inputsWithUnknownTags(logs []log) (inputs []*agentconf.Section) {
+	for _, l := range logs {
+		if l.tag == "" {
+			inputs = append(inputs, l.input)
+		}
+	}
+	return inputs
+}
+
+func (c *checker) inputsOfLogs() []*agentconf.Section {
+	return slices.DeleteFunc(slices.Clone(c.agent.Inputs), func(input *agentconf.Section) bool {
+		return !input.Get("name").Is("tail", "systemd") && !slices.Contains(inputsWithTheSendersTag, input.Plugin())
+	})
+}
+
+// checkFilters finds the filters that lose lines by the way, unlike those that are there to choose lines.
+func (c *checker) checkFilters(l log) {
+	for _, filter := range c.agent.Filters {
+		switch {
+		case !takes(filter, l.tag):
+		case filter.Plugin() == "throttle":
+			c.report(Fault, filter.Place, "throttle drops lines in a burst, which is what an incident looks like; change its Match to leave out those for %s", pluginName)
+		case filter.Plugin() == "multiline" && !filter.Get("buffer").Off():
+			c.report(Fault, filter.Place, "multiline holds lines in memory, and a kill loses them; change its Match to leave out those for %s, which joins them itself", pluginName)
+		}
+	}
 }
 
 func (c *checker) routesCanBeFollowed(out *output) bool {
@@ -47,11 +71,11 @@ func (c *checker) routesCanBeFollowed(out *output) bool {
 	switch {
 	case !expression.Known() || !out.Get("match").Known(): // noted already
 	case err != nil:
-		c.report(Warning, expression.Place, "the inputs are not checked, as Match_Regex is not understood: %v", err)
+		c.report(Warning, expression.Place, "all inputs are checked, as Match_Regex is not understood: %v", err)
 	case selectorOf(out.Section) != "":
 		return true
 	case slices.ContainsFunc(c.agent.Inputs, hasRoutes):
-		c.report(Note, out.Place, "the inputs are not checked, as they reach this output by routes")
+		c.report(Note, out.Place, "all inputs are checked, as routes are not followed")
 	default:
 		c.report(Fault, out.Place, "this output gets no lines; set Match or Match_Regex")
 	}
@@ -90,7 +114,7 @@ func (c *checker) retagged(original log, out *output) []log {
 			keep := agentconf.Setting{Value: words[len(words)-1]}
 			switch {
 			case takes(out.Section, renamed.tag):
-				c.report(Warning, filter.Place, "rewrite_tag can lose lines at a reload or in a burst; let %s match their first tag instead", pluginName)
+				c.report(Fault, filter.Place, "rewrite_tag can lose lines at a reload or in a burst; let %s match their first tag instead", pluginName)
 				if keep.On() {
 					return []log{original, renamed}
 				}

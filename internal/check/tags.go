@@ -27,8 +27,12 @@ var containerID = strings.Repeat("0123456789abcdef", 4)
 var containerLogs = []string{
 	"containers/kube-apiserver-node_kube-system_kube-apiserver-" + containerID + ".log",
 	"containers/etcd-node_kube-system_etcd-" + containerID + ".log",
+	"containers/kube-controller-manager-node_kube-system_kube-controller-manager-" + containerID + ".log",
+	"containers/kube-scheduler-node_kube-system_kube-scheduler-" + containerID + ".log",
 	"pods/kube-system_kube-apiserver-node_uid/kube-apiserver/0.log",
 	"pods/kube-system_etcd-node_uid/etcd/0.log",
+	"pods/kube-system_kube-controller-manager-node_uid/kube-controller-manager/0.log",
+	"pods/kube-system_kube-scheduler-node_uid/kube-scheduler/0.log",
 }
 
 // inputsWithTheSendersTag are those that need no Tag of their own.

@@ -16,7 +16,7 @@ const probeMessage = "klogtrace check: a test of this target"
 // tryTarget sends one real event, since a store can accept a login and still refuse to be written to.
 func (c *checker) tryTarget(out *output, target sink.Sink) {
 	at, url := out.option("url").Place, config.Redact(out.options.URL)
-	probe := newProbe(*out.options, time.Now().UTC())
+	probe := newProbe(out.options.Pipeline, out.options.Sink, time.Now().UTC())
 	err := target.Send(context.Background(), []*sink.Item{probe})
 	switch {
 	case err != nil:
@@ -29,9 +29,9 @@ func (c *checker) tryTarget(out *output, target sink.Sink) {
 }
 
 // newProbe returns an event that is shaped as the output's own would be, but that no filter drops.
-func newProbe(options config.Config, now time.Time) *sink.Item {
+func newProbe(options config.Pipeline, sinkName string, now time.Time) *sink.Item {
 	parsed := &parser.Event{Time: now, Kind: "log", Level: "info", Message: probeMessage}
-	if options.Sink == "otlp" { // it has no form for a plain line
+	if sinkName == "otlp" { // it has no form for a plain line
 		parsed.Kind = "trace"
 		parsed.Trace = &parser.Trace{Number: "0", Name: probeMessage, Start: now}
 	}
@@ -41,7 +41,7 @@ func newProbe(options config.Config, now time.Time) *sink.Item {
 	options.MinDuration = 0
 
 	probe := new(sink.Item)
-	chain := pipeline.NewChain(&options.Pipeline, "", pipeline.Ends{
+	chain := pipeline.NewChain(&options, "", pipeline.Ends{
 		Output: func(ev *event.Event) { probe.Set(new(event.Encoder).Append(nil, ev), ev) },
 	})
 	id := event.Hash("check", []byte(now.Format(time.RFC3339Nano)))

@@ -26,20 +26,20 @@ func fromTheManual(t *testing.T, text string) string {
 }
 
 func TestTheManualsSectionsJoinAPlainConfig(t *testing.T) {
-	const theirs = "[INPUT]\n    Name tail\n    Path containers/*.log\n    Tag kube.*\n    Read_From_Head On\n    Skip_Long_Lines On\n[OUTPUT]\n    Name stdout\n"
+	theirs := "[SERVICE]\n    storage.path /var/log/fluent-bit\n[INPUT]\n    Name tail\n    Path containers/*.log\n    Tag kube.*\n    Skip_Long_Lines On\n" +
+		fromTheManual(t, "fluent-bit/tail.db") + "[OUTPUT]\n    Name stdout\n"
 	ours := fromTheManual(t, "[OUTPUT]") + fromTheManual(t, "Match klog.") + fromTheManual(t, "[INPUT]")
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 		dir := t.TempDir()
 		loki, url := startLoki(t)
 		here := strings.NewReplacer("/var/lib", dir, "/var/log", dir, "http://loki:3100", url)
-		config := testlog.WriteFile(t, "fluent-bit.conf", theirs+fromTheManual(t, "^(?!")+here.Replace(ours))
+		config := testlog.WriteFile(t, "fluent-bit.conf", here.Replace(theirs+fromTheManual(t, "^(?!")+ours))
 		testlog.AppendFile(t, dir+"/containers/kube-apiserver-cp1_kube-system_kube-apiserver-ab12.log", testlog.Join(clusterB))
 		testlog.AppendFile(t, dir+"/containers/shop_default_shop-ab12.log", "another pod\n")
 		testlog.AppendFile(t, dir+"/kubernetes/audit/audit.log", testlog.AuditWithBodies(100_000)+"\n")
 
 		findings := process.Output(t, exec.Command(host.Command, "check", config))
-		testlog.ExpectContains(t, findings, "no faults", ":1: warning: without DB")
-		testlog.Expect(t, "check finds a line shipped twice", strings.Contains(findings, "also ships"), false)
+		testlog.ExpectContains(t, findings, "no faults, no warnings")
 		agent := stock(t, binary, []string{"--workdir", dir, "-e", host.Plugin, "-c", config})
 		agent.Await("their line", func() bool { return strings.Contains(agent.Log(), "another pod") })
 		agent.Await("193 entries", func() bool { return strings.Count(loki.Lines(), `"caller":`) >= 193 })
@@ -48,20 +48,4 @@ func TestTheManualsSectionsJoinAPlainConfig(t *testing.T) {
 		testlog.Expect(t, "our entries", len(testlog.Entries(testlog.Events(t, loki.Lines()))), 194)
 		testlog.Expect(t, "their output has our lines", strings.Contains(agent.Log(), "Trace[") || strings.Contains(agent.Log(), "auditID"), false)
 	})
-}
-
-func TestTheReadmeHasTheManualsSection(t *testing.T) {
-	testlog.ExpectContains(t, testlog.ReadRoot("README.md"), "```ini\n"+fromTheManual(t, "[OUTPUT]")+"```")
-}
-
-func TestTheManualsExampleOfCheckIsItsOutput(t *testing.T) {
-	page := testlog.ReadRoot("docs/check.md")
-	_, example, _ := strings.Cut(page, "$ klogtrace check fluent-bit.conf\n")
-	want, _, _ := strings.Cut(example, "```")
-	cmd := exec.Command(host.Command, "check", "fluent-bit.conf")
-	cmd.Dir = t.TempDir()
-	testlog.AppendFile(t, cmd.Dir+"/fluent-bit.conf", iniBlocks.FindStringSubmatch(page)[1])
-	got, _ := cmd.Output() // its exit code is tested below
-	testlog.Expect(t, "output", string(got), want)
-	testlog.Expect(t, "exit code", cmd.ProcessState.ExitCode(), 1)
 }

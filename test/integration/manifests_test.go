@@ -70,7 +70,7 @@ func auditRecord(id string, size int) string {
 		`"}},"requestReceivedTimestamp":"2026-03-30T17:58:06.100000Z","stageTimestamp":"2026-03-30T17:58:06.200000Z"}`
 }
 
-func TestLokiOverlayShipsTheThreeLogs(t *testing.T) {
+func TestLokiOverlayShipsTheControlPlanesLogs(t *testing.T) {
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 		store := &testloki.Loki{MultiTenant: true}
 		target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -80,18 +80,22 @@ func TestLokiOverlayShipsTheThreeLogs(t *testing.T) {
 		}))
 		defer target.Close()
 		p := startOverlay(t, binary, "loki", "KLOGTRACE_URL="+target.URL, "HTTP_USER=me", "HTTP_PASSWD=p#ss: word")
-		p.addLog("kube-scheduler", []string{header + "not ours"})
+		p.addLog("kube-proxy", []string{header + "not ours"})
+		p.addLog("kube-scheduler", []string{header + "ours"})
+		p.addLog("kube-controller-manager", []string{header + "ours"})
 		p.addLog("kube-apiserver", clusterB)
 		p.addLog("etcd", []string{etcdLine})
 		audit := []string{auditRecord("short", 4), auditRecord("long", 5_000_000), auditRecord("past-the-buffer", 9_000_000), auditRecord("last", 4)}
 		testlog.AppendFile(t, p.node+"/var/log/kubernetes/audit/audit.log", testlog.Join(audit))
-		p.Await("193 entries, 4 stalls, etcd's line and 3 audit records", func() bool { return len(store.Entries()) >= 201 })
+		p.Await("193 entries, 3 lines of the others and 3 audit records", func() bool { return len(testlog.Entries(testlog.Events(t, store.Lines()))) >= 199 })
 		events := testlog.Entries(testlog.Events(t, store.Lines()))
 		testlog.ExpectContains(t, p.check(daemonSetConfig), "no faults, no warnings")
 		p.stop()
 
 		testlog.Expect(t, "whole entries of the API server", len(testlog.Where(testlog.Where(events, "server", "kube-apiserver-cp1"), "problem", "")), 196)
-		testlog.Expect(t, "entries of etcd", len(testlog.Where(events, "server", "etcd-cp1")), 1)
+		for server, want := range map[string]int{"etcd-cp1": 1, "kube-scheduler-cp1": 1, "kube-controller-manager-cp1": 1, "kube-proxy-cp1": 0} {
+			testlog.Expect(t, "entries of "+server, len(testlog.Where(events, "server", server)), want)
+		}
 		testlog.Expect(t, "audit records", testlog.Column(testlog.Where(events, "kind", "audit"), "request.audit_id"), "short long last")
 		testlog.Expect(t, "a body is stored", strings.Contains(store.Lines(), "bodybody"), false)
 		testlog.Expect(t, "node", store.Entries()[0].Labels["node"], "cp1")

@@ -109,12 +109,19 @@ func withOurImage(podTemplate string) string {
 	return theirImage.ReplaceAllString(podTemplate, `"registry.example.com/fluent-bit-klogtrace:1"`)
 }
 
+// expectOnlyOurImageAndToleration compares the pod with that of a chart that has no tolerations of its own.
+func (r release) expectOnlyOurImageAndToleration(before string) {
+	const toleration = `"tolerations":[{"operator":"Exists"}],`
+	testlog.ExpectContains(r.t, r.podTemplate(), toleration)
+	testlog.Expect(r.t, "the pod", strings.Replace(r.podTemplate(), toleration, "", 1), withOurImage(before))
+}
+
 func TestFluentBitChart(t *testing.T) {
 	withRelease(t, "fluent-bit", func(r release) {
 		before := r.podTemplate()
-		r.upgrade("Match kube.*\n        Port  ${THEIR_PORT}",
+		r.upgrade("Skip_Long_Lines  On", "Skip_Long_Lines On\n        Refresh_Interval 5\n        Buffer_Max_Size 8M", "Match kube.*\n        Port  ${THEIR_PORT}",
 			fromTheManual(t, "Match_Regex ^(?!")+"\n        Port ${THEIR_PORT}\n    "+fromTheManual(t, "@INCLUDE /fluent-bit/etc/conf/"))
-		testlog.Expect(t, "the pod", r.podTemplate(), withOurImage(before))
+		r.expectOnlyOurImageAndToleration(before)
 		testlog.ExpectContains(t, r.manifests(), "-- theirs", "storage.path /buffer/chunks")
 		fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 			expectEachLineOnce(newPod(t, imageWithPlugin(t, binary), r.manifests()), "/fluent-bit/etc/conf/fluent-bit.conf")
@@ -129,15 +136,17 @@ func TestCollectorChart(t *testing.T) {
 				expectEachLineOnce(newPod(t, imageWithPlugin(t, binary), r.manifests()), "/fluent-bit/etc/conf/fluent-bit.yaml")
 			})
 		}
-		edits := []string{"[theirs.yaml]", "[theirs.yaml, klogtrace.yaml]", "match: \"*\"\n", fromTheManual(t, "match_regex: ^(?!") + "\n"}
+		edits := []string{
+			"[theirs.yaml]", "[theirs.yaml, klogtrace.yaml]", "match: \"*\"\n", fromTheManual(t, "match_regex: ^(?!") + "\n",
+			"skip_long_lines: true", "skip_long_lines: true\n        refresh_interval: 5\n        buffer_max_size: 8M",
+		}
 		before := r.podTemplate()
 		r.upgrade(edits...)
-		testlog.Expect(t, "the pod", r.podTemplate(), withOurImage(before))
+		r.expectOnlyOurImageAndToleration(before)
 		testlog.ExpectContains(t, r.manifests(), "team platform")
 		run()
 
-		volume := fromTheManual(t, "extraVolumes: ") + "\n" + fromTheManual(t, "extraVolumeMounts: ")
-		r.upgrade(append(edits, "storage: {enabled: true, hostPath: /var/lib/theirs}", volume)...)
+		r.upgrade(append(edits, "storage: {enabled: true, hostPath: /var/lib/theirs}", "")...)
 		run()
 	})
 }
@@ -221,10 +230,12 @@ func expectEachLineOnce(p *pod, config string) {
 	serve(t, "127.0.0.1:9880", theirs)
 	p.addLog("kube-apiserver", clusterB)
 	p.addLog("etcd", []string{etcdLine})
+	p.addLog("kube-controller-manager", []string{header + "a controller's line"})
+	p.addLog("kube-scheduler", []string{header + "a scheduler's line"})
 	p.addLog("etcd-backup", []string{header + "another pod"})
 	p.start()
 	p.Await("the other pod's line", func() bool { return theirs.count("another pod") > 0 })
-	p.Await("193 entries and etcd's line", func() bool { return len(testlog.Entries(testlog.Events(t, ours.Lines()))) >= 194 })
+	p.Await("193 entries and 3 lines of the others", func() bool { return len(testlog.Entries(testlog.Events(t, ours.Lines()))) >= 196 })
 	for range 3 {
 		p.reload()
 	}
@@ -234,7 +245,7 @@ func expectEachLineOnce(p *pod, config string) {
 	testlog.Expect(t, "our files are taken for chunks", strings.Contains(p.Log(), "could not retrieve chunk"), false)
 
 	events := testlog.Where(testlog.Entries(testlog.Events(t, ours.Lines())), "problem", "")
-	testlog.Expect(t, "whole entries", len(events), 195)
+	testlog.Expect(t, "whole entries", len(events), 197)
 	testlog.Expect(t, "traces", len(testlog.Where(events, "kind", "trace")), 23)
 	testlog.Expect(t, "entries of etcd", testlog.Column(testlog.Where(events, "server", "etcd-cp1"), "level"), "warning")
 	testlog.Expect(t, "entries of the API server", len(testlog.Where(events, "server", "kube-apiserver-cp1")), 194)

@@ -14,7 +14,7 @@ pipeline:
   inputs:
     # No kubernetes filter: it would wait for the API server.
     - name: tail
-      path: /var/log/containers/kube-apiserver-*_kube-system_kube-apiserver-*.log,/var/log/containers/etcd-*_kube-system_etcd-*.log
+      path: /var/log/containers/kube-apiserver-*_kube-system_kube-apiserver-*.log,/var/log/containers/kube-controller-manager-*_kube-system_kube-controller-manager-*.log,/var/log/containers/kube-scheduler-*_kube-system_kube-scheduler-*.log,/var/log/containers/etcd-*_kube-system_etcd-*.log
       tag: klog.*
       db: /var/lib/klogtrace/tail.db
       read_from_head: on

@@ -14,6 +14,14 @@ configMapGenerator:
     literals:
       # The API server's --audit-log-path. A file that is not there is no error.
       - AUDIT_LOG=/var/log/kubernetes/audit.log,/var/log/kubernetes/audit/audit.log
+      # Name the cluster, as in ATTRIBUTES=cluster=prod.
+      - ATTRIBUTES=
+      # Who is told of incidents. NOTIFY_URL belongs in the Secret.
+      - ALERTMANAGER_URL=
+      - NOTIFY_URL=
+      # With REDACT, put REDACT_KEY in the Secret, so that all nodes give a value the same stand-in.
+      - REDACT=
+      - REDACT_KEY=
       - TENANT_ID=
       - HTTP_USER=
       - HTTP_PASSWD=

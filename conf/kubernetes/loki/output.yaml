@@ -6,6 +6,11 @@ pipeline:
       state_dir: /var/lib/klogtrace/state
       metrics_listen: ":2021" # IPv4 and IPv6
       default_server: kube-apiserver-${NODE_NAME} # the audit log does not say whose it is
+      attributes: ${ATTRIBUTES}
+      alertmanager_url: ${ALERTMANAGER_URL}
+      notify_url: ${NOTIFY_URL}
+      redact: ${REDACT}
+      redact_key: ${REDACT_KEY}
       sink: loki
       url: ${KLOGTRACE_URL}
       tenant_id: ${TENANT_ID}

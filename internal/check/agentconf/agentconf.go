@@ -18,6 +18,7 @@ type Config struct {
 // A Section is the service, or one input, filter or output.
 type Section struct {
 	Place
+	Kind     string // service, input, filter or output
 	Settings []Setting
 }
 
@@ -82,6 +83,9 @@ func (s Setting) On() bool { return s.Is("on", "true", "yes") }
 
 // Off reports whether the value turns a switch off. A missing switch is neither on nor off.
 func (s Setting) Off() bool { return s.Is("off", "false", "no") }
+
+// Missing reports whether the setting surely has no value.
+func (s Setting) Missing() bool { return s.Value == "" && s.Known() }
 
 // Known reports whether the whole value is known, which it is not if a variable in it is unset.
 func (s Setting) Known() bool { return len(s.Unset) == 0 }

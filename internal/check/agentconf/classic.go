@@ -74,16 +74,7 @@ func (f *classicFile) include(name string, at Place) error {
 		}
 		return f.readClassic(name, at)
 	}
-	files, err := filepath.Glob(besideMain)
-	if err != nil || files == nil {
-		return at.errorf("no file matches %s", besideMain)
-	}
-	for _, file := range files {
-		if err := f.readClassic(file, at); err != nil {
-			return err
-		}
-	}
-	return nil
+	return readMatching(besideMain, at, f.readClassic)
 }
 
 func (f *classicFile) readHeader(line string, at Place) error {

@@ -20,13 +20,12 @@ type reader struct {
 	variables map[string]string
 }
 
-// Read reads the config that starts in a file. As for Fluent Bit, the end of the name decides the format.
-// The error is an *Error.
+// Read reads the config that starts in a file. The error is an *Error.
 func Read(file string, environment func(name string) (value string, set bool)) (*Config, error) {
 	r := &reader{mainFile: file, variables: make(map[string]string)}
-	r.Service = &Section{Place: Place{File: file}}
+	r.Service = &Section{Place: Place{File: file}, Kind: "service"}
 	read := r.readClassic
-	if extension := strings.ToLower(filepath.Ext(file)); extension == ".yaml" || extension == ".yml" {
+	if IsYAML(file) {
 		read = r.readYAML
 	}
 	if err := read(file, Place{File: file}); err != nil {
@@ -34,6 +33,30 @@ func Read(file string, environment func(name string) (value string, set bool)) (
 	}
 	r.replaceVariables(environment)
 	return &r.Config, nil
+}
+
+// IsYAML reports whether Fluent Bit takes a file for YAML.
+func IsYAML(file string) bool {
+	extension := strings.ToLower(filepath.Ext(file))
+	return extension == ".yaml" || extension == ".yml"
+}
+
+// readMatching reads each file that a pattern matches. For Fluent Bit too, it is an error if there is none.
+func readMatching(pattern string, namedAt Place, read func(file string, namedAt Place) error) error {
+	files, err := filepath.Glob(pattern)
+	if err != nil || files == nil {
+		return namedAt.errorf("no file matches %s", pattern)
+	}
+	for _, file := range files {
+		isHidden := strings.HasPrefix(filepath.Base(file), ".") && !strings.HasPrefix(filepath.Base(pattern), ".")
+		if isHidden { // the C library's * skips these, and Go's does not
+			continue
+		}
+		if err := read(file, namedAt); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // load returns the text of a file, which was named at a place.
@@ -63,8 +86,8 @@ func (r *reader) load(file string, namedAt Place) (string, error) {
 
 // newSection starts a section. One of a kind that Config does not hold is read and then forgotten.
 func (r *reader) newSection(kind string, at Place) *Section {
-	section := &Section{Place: at}
-	switch strings.ToLower(kind) {
+	section := &Section{Place: at, Kind: strings.ToLower(kind)}
+	switch section.Kind {
 	case "service":
 		if r.Service.Line == 0 {
 			r.Service.Place = at

@@ -87,9 +87,7 @@ func (f yamlFile) eachItem(node *yaml.Node, read func(item *yaml.Node) error) er
 func (f yamlFile) readTopLevel(key, value *yaml.Node) error {
 	switch strings.ToLower(key.Value) {
 	case "includes":
-		return f.eachItem(value, func(item *yaml.Node) error {
-			return f.readYAML(from(filepath.Dir(f.name), item.Value), f.at(item))
-		})
+		return f.eachItem(value, f.include)
 	case "env":
 		return f.readVariables(value)
 	case "service":
@@ -98,6 +96,14 @@ func (f yamlFile) readTopLevel(key, value *yaml.Node) error {
 		return f.eachPair(value, f.readPlugins)
 	}
 	return nil
+}
+
+func (f yamlFile) include(item *yaml.Node) error {
+	name := from(filepath.Dir(f.name), item.Value)
+	if strings.Contains(item.Value, "*") {
+		return readMatching(name, f.at(item), f.readYAML)
+	}
+	return f.readYAML(name, f.at(item))
 }
 
 // readVariables takes a map, or the list of Fluent Bit 5. An item of the list

@@ -2,7 +2,6 @@
 image: {tag: 3.2.10}
 hotReload: {enabled: true}
 env: [{name: THEIR_PORT, value: "9880"}]
-tolerations: [{operator: Exists}]
 extraVolumes: [{name: buffer, hostPath: {path: /var/lib/theirs}}]
 extraVolumeMounts: [{name: buffer, mountPath: /buffer}]
 config:

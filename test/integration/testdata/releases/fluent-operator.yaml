@@ -5,7 +5,6 @@ fluentbit:
   envVars: [{name: THEIRS, value: kept}]
   positionDB: {hostPath: {path: /var/lib/theirs}}
   input:
-    tail: {readFromHead: true}
     systemd: {enable: false}
   filter:
     systemd: {enable: false}
