@@ -18,7 +18,7 @@ func (c *console) checkCommand() *cobra.Command {
 	cl := newCommandLine(&cobra.Command{
 		Use:     "check [--send] CONFIG…",
 		Short:   "Find mistakes in a Fluent Bit config",
-		Long:    "Checks the main file of a Fluent Bit config, classic or YAML, and those it includes. It fails on a fault.",
+		Long:    "Checks the main file of a Fluent Bit config, classic or YAML, and those it includes. It fails on whatever can lose lines, and prints the settings that mend it.",
 		Example: "  klogtrace check --send /etc/fluent-bit/fluent-bit.conf",
 	})
 	send := cl.Bool("send", false, "Also send one test event to the target of each klogtrace output")
@@ -33,9 +33,13 @@ func (c *console) check(in *sources, send bool) error {
 	faults := 0
 	for _, file := range in.files {
 		counts := make(map[check.Severity]int)
-		for _, finding := range check.Config(file, check.Options{Environment: os.LookupEnv, Send: send}) {
+		findings := check.Config(file, check.Options{Environment: os.LookupEnv, Send: send})
+		for _, finding := range findings {
 			counts[finding.Severity]++
 			fmt.Fprintln(&text, terminal.Safe(finding.String()))
+		}
+		for line := range strings.Lines(check.Mends(findings)) {
+			fmt.Fprintln(&text, terminal.Safe(strings.TrimSuffix(line, "\n")))
 		}
 		fmt.Fprintf(&text, "%s: %s, %s\n", terminal.Safe(file), countOf(check.Fault, counts), countOf(check.Warning, counts))
 		faults += counts[check.Fault]

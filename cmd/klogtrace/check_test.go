@@ -16,8 +16,10 @@ func TestCheck(t *testing.T) {
 
 	failed := run("check", bad, "--send", good)
 	testlog.Expect(t, "exit code", failed.code, exitFailure)
-	testlog.ExpectContains(t, failed.stdout, bad+":4: fault: ", "did you mean state_dir?", bad+": 2 faults, 2 warnings\n", good+": no faults")
-	testlog.Expect(t, "an escape reaches the terminal", strings.Contains(failed.stdout, "\x1b"), false)
+	testlog.ExpectContains(t, failed.stdout, bad+":4: fault: ", "did you mean state_dir?", "\n    Retry_Limit no_limits\n", bad+": 3 faults, 1 warning\n", good+": no faults")
+	if strings.Contains(failed.stdout, "\x1b") {
+		t.Errorf("an escape reaches the terminal in %q", failed.stdout)
+	}
 
 	testlog.Expect(t, "exit code for a missing file", run("check", bad+".none").code, exitFailure)
 	run("check").expect(t, exitUsage, "name the file that Fluent Bit is started with")

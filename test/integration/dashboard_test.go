@@ -29,12 +29,22 @@ type panel struct {
 	Type, Title string
 	Datasource  struct{ Type string }
 	Targets     []struct{ Expr, LegendFormat string }
+	Options     struct{ ReduceOptions struct{ Values bool } }
 }
 
 func readDashboard(t *testing.T, name string) (d dashboard) {
 	testlog.Must(t, json.Unmarshal([]byte(testlog.ReadRoot("conf/monitoring/"+name)), &d))
 	d.Panels = slices.DeleteFunc(d.Panels, func(p panel) bool { return p.Type == "row" })
 	return d
+}
+
+// Grafana makes one table of an instant query to Loki, and reduces it to one unnamed bar unless it is told to show each row.
+func TestLokisBarGaugesHaveABarForEachSeries(t *testing.T) {
+	for _, p := range readDashboard(t, "dashboard-loki.json").Panels {
+		if p.Type == "bargauge" && !p.Options.ReduceOptions.Values {
+			t.Errorf("%q lacks reduceOptions.values", p.Title)
+		}
+	}
 }
 
 // A view is a choice of the dashboard's variables, and the sites that it should show.
