@@ -40,6 +40,11 @@ func NewAssembler(opts Options, emit func(*Entry)) *Assembler {
 // Add takes the next line of its source. The Assembler refers to its Text
 // until the next call of Release or Flush.
 func (a *Assembler) Add(l *Line) {
+	if strings.Contains(l.Text, hole) {
+		mended := *l
+		mended.Text = withoutHoles(l.Text)
+		l = &mended
+	}
 	if l.Partial || a.partialOf(l) != nil {
 		a.addPiece(l)
 	} else if !a.addPlain(l) {
@@ -95,6 +100,14 @@ func (a *Assembler) addLine(l *Line, text string) {
 	a.scan(&s, l, text)
 	if !s.hasMarker() || text[0] == escape[0] {
 		a.seeThroughStyling(&s, l)
+	}
+	if unindented, ok := s.cutIndent(); ok {
+		a.addText(l, unindented)
+		return
+	}
+	if s.owner != nil && s.owner.cutRecord {
+		a.resumeRecord(l, &s)
+		return
 	}
 	if !s.hasMarker() {
 		a.dropBodies(&s)

@@ -7,6 +7,8 @@ import "strings"
 // continuesWith reports whether a line without a marker belongs to the entry.
 func (e *Entry) continuesWith(line string) bool {
 	switch {
+	case e.cutRecord:
+		return isRestOfRecord(line)
 	case e.unfinished:
 		return true
 	case e.number != "" || line == "":
@@ -20,7 +22,7 @@ func (e *Entry) continuesWith(line string) bool {
 		return strings.HasSuffix(trimEnd(first), "{") && !strings.HasPrefix(previous, "}")
 	case strings.HasPrefix(line, ", Header: map["):
 		return awaitsHeader(first)
-	case isHealthVerdict(line):
+	case isHealthResult(line):
 		return isHealthCheck(previous)
 	}
 	return inGoroutineDump(previous, line)
@@ -30,8 +32,8 @@ func isHealthCheck(line string) bool {
 	return strings.HasPrefix(line, "[+]") || strings.HasPrefix(line, "[-]")
 }
 
-// isHealthVerdict recognises the "healthz check failed" that ends a list of checks.
-func isHealthVerdict(line string) bool {
+// isHealthResult recognises the "healthz check failed" that ends a list of checks.
+func isHealthResult(line string) bool {
 	endpoint, _, ok := strings.Cut(line, " check ")
 	return ok && isHealthEndpoint(endpoint)
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
 // An Entry is the lines that one call of a logger wrote, or as many of them as
@@ -25,6 +27,7 @@ type Entry struct {
 	old        bool // a block in the grammar before 1.19, whose END is optional
 	unfinished bool // in an open value, or short of a trace line's clock
 	mayGoOn    bool // in a stack or list, whose last line looks like any other
+	cutRecord  bool // an audit record with bodies, whose line ends before it does
 	partial    bool
 	tooLong    bool
 	wrapped    bool
@@ -57,7 +60,7 @@ func (e *Entry) Open() bool {
 	return !e.complete && (e.number != "" || e.takesNextLine() || e.partial)
 }
 
-func (e *Entry) takesNextLine() bool { return e.unfinished || e.mayGoOn }
+func (e *Entry) takesNextLine() bool { return e.unfinished || e.mayGoOn || e.cutRecord }
 
 // Headless reports whether the entry is a block whose first line is missing.
 func (e *Entry) Headless() bool { return e.headless }
@@ -159,6 +162,7 @@ func (e *Entry) add(s *scannedLine) {
 	}
 	if len(e.parts) == 1 {
 		e.mayGoOn = announcesMore(s)
+		e.cutRecord = s.header.severity == 0 && !s.wrapped && !e.tooLong && auditjson.IsCutShort(s.text)
 	} else {
 		e.mayGoOn = !e.unfinished
 	}

@@ -1,8 +1,6 @@
 package parser
 
 import (
-	"strings"
-
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
@@ -48,7 +46,7 @@ func (a *Assembler) addPiece(l *Line) {
 // addFront adds the front of an unfinished line and returns the rest, which
 // fits in an entry. It marks l as Overflow if the cut was inside one.
 func (a *Assembler) addFront(l *Line, text string) string {
-	text = strings.TrimPrefix(text, "\ufeff")
+	text = trimStart(text)
 	var s scannedLine
 	a.scan(&s, l, text)
 	if a.isFlattened(&s) {
@@ -69,8 +67,12 @@ func (a *Assembler) showPartial(e *Entry) {
 		return
 	}
 	e.pieces = a.dropBodiesOfPieces(&e.first, e.pieces)
+	text := string(e.pieces)
+	if !a.keepBodies {
+		text = withoutOrphan(&e.first, text)
+	}
 	var s scannedLine
-	a.scan(&s, &e.first, a.withoutOrphan(&e.first, string(e.pieces)))
+	a.scan(&s, &e.first, text)
 	e.describe(&s, s.number)
 	e.parts = append(e.parts, s.part)
 	e.tooLong = e.first.Overflow

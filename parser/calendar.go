@@ -5,6 +5,7 @@ import "time"
 // A stamp is everything that an entry says about its time.
 type stamp struct {
 	header  *header
+	source  string
 	journal header    // the date and clock of a syslog prefix, if there is no header
 	record  time.Time // when the line was read, or logged
 	runtime bool      // record is when it was logged
@@ -20,6 +21,7 @@ type stamp struct {
 func (s *stamp) begin(e *Entry) {
 	*s = stamp{}
 	s.header = &e.header
+	s.source = e.first.Source
 	s.record = e.first.Time
 	s.runtime = e.first.RuntimeTime && !s.record.IsZero()
 	if e.prefix.text == "" {
@@ -50,6 +52,7 @@ func plausibleTime(t time.Time) bool { return !t.Before(earliestTime) && t.Befor
 // A calendar supplies the year and zone that klog leaves out.
 type calendar struct {
 	location *time.Location
+	zoneOf   func(source string, readAt, clock time.Time) *time.Location
 	year     int
 	now      func() time.Time
 
@@ -66,7 +69,7 @@ type calendar struct {
 }
 
 func newCalendar(opts Options) calendar {
-	c := calendar{location: opts.Location, year: opts.Year, now: opts.Now}
+	c := calendar{location: opts.Location, zoneOf: opts.ZoneOf, year: opts.Year, now: opts.Now}
 	if c.location == nil {
 		c.location = time.UTC
 	}

@@ -16,9 +16,13 @@ func (c *calendar) fromWall(wall time.Time, before time.Duration, s *stamp) time
 			return wall.Add(-offset)
 		}
 	}
+	location := c.location
+	if c.zoneOf != nil {
+		location = c.zoneOf(s.source, s.record, wall.Add(before))
+	}
 	switch {
-	case c.location != time.UTC:
-		return c.inLocation(wall, before, s)
+	case location != time.UTC:
+		return c.inLocation(location, wall, before, s)
 	case c.offset != 0 && s.record.IsZero():
 		return c.inPrintedZone(wall, before)
 	}
@@ -44,13 +48,13 @@ func (c *calendar) inPrintedZone(wall time.Time, before time.Duration) time.Time
 	return nearer(c.previous.Add(-before), inZone, wall)
 }
 
-// inLocation uses the configured zone. When summer time ends, an hour of wall clocks
+// inLocation uses a given zone. When summer time ends, an hour of wall clocks
 // comes twice. Then the record's time decides, or else the order of the log.
-func (c *calendar) inLocation(wall time.Time, before time.Duration, s *stamp) time.Time {
+func (c *calendar) inLocation(location *time.Location, wall time.Time, before time.Duration, s *stamp) time.Time {
 	const day = 24 * time.Hour
-	earlier := wall.Add(-offsetOf(wall.Add(-day).In(c.location)))
-	later := wall.Add(-offsetOf(wall.Add(day).In(c.location)))
-	shows := func(instant time.Time) bool { return instant.Add(offsetOf(instant.In(c.location))).Equal(wall) }
+	earlier := wall.Add(-offsetOf(wall.Add(-day).In(location)))
+	later := wall.Add(-offsetOf(wall.Add(day).In(location)))
+	shows := func(instant time.Time) bool { return instant.Add(offsetOf(instant.In(location))).Equal(wall) }
 	const disorder = 5 * time.Minute // by which the lines of one log may be out of order
 	switch {
 	case earlier.Equal(later), !shows(later):

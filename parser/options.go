@@ -7,6 +7,9 @@ type Options struct {
 	// Location is the zone of klog's clock for lines that come without the
 	// runtime's own time. Nil means UTC.
 	Location *time.Location
+	// ZoneOf takes the place of Location for logs that are in different zones. It is
+	// given a line's Source and Time, and the clock that the line shows, held as UTC.
+	ZoneOf func(source string, readAt, clock time.Time) *time.Location
 	// Year is the year of entries that show none. Zero infers it.
 	Year int
 	// Now is asked when nothing in the log gives a date. Without it, such

@@ -39,7 +39,7 @@ func (a *Assembler) dropBodiesOfPieces(l *Line, pieces []byte) []byte {
 	}
 	a.dropBodies(&s)
 	if len(s.raw) > maxEntryBytes {
-		return append(pieces[:0], a.withoutOrphan(l, s.raw)...)
+		return append(pieces[:0], withoutOrphan(l, s.raw)...)
 	}
 	return append(pieces[:0], s.raw...)
 }
@@ -60,10 +60,32 @@ func (a *Assembler) dropBodiesOfLines(e *Entry) {
 	e.size = len(text)
 }
 
+// isRestOfRecord reports whether a line goes on with an audit record that was cut short.
+// journald and syslog cut long lines, and their text does not say so.
+func isRestOfRecord(line string) bool {
+	const shortestCut = 900 // syslog's oldest limit, less a prefix
+	return startsNowhere(line) && !startsEntry(line) && (len(line) >= shortestCut || auditjson.LooksLikeBody(line))
+}
+
+// resumeRecord joins a line to the audit record that it goes on with.
+func (a *Assembler) resumeRecord(l *Line, s *scannedLine) {
+	e := s.owner
+	joined := scannedLine{part: part{raw: e.parts[0].raw + s.text, text: e.parts[0].text + s.text}}
+	a.dropBodies(&joined)
+	a.bytes += len(joined.raw) + 1 - e.size
+	e.parts = e.parts[:0]
+	e.size = 0
+	e.owned = 0
+	e.lastPos = l.Pos
+	e.tooLong = len(joined.raw) > maxEntryBytes
+	e.add(&joined)
+	a.keepWithinLimits()
+}
+
 // withoutOrphan returns the text of an unfinished line that has to be sent as it
 // is, or a gap if it seems to come from the middle of a body.
-func (a *Assembler) withoutOrphan(l *Line, text string) string {
-	if !a.keepBodies && l.Stream == "stdout" && startsNowhere(text) && auditjson.LooksLikeBody(text) {
+func withoutOrphan(l *Line, text string) string {
+	if mayBeOrphan(l, text) && auditjson.LooksLikeBody(text) {
 		return auditjson.Gap
 	}
 	return text
@@ -71,9 +93,11 @@ func (a *Assembler) withoutOrphan(l *Line, text string) string {
 
 // MayHoldBody reports whether a line from [Entry.Line] could be the middle of an
 // audit record whose start was never seen. Only then can it hold part of a body.
-// It serves the plugin, which keeps such a line off the disk.
-func (l *Line) MayHoldBody() bool {
-	return l.Partial && l.Stream != "stderr" && startsNowhere(l.Text)
+func (l *Line) MayHoldBody() bool { return l.Partial && mayBeOrphan(l, l.Text) }
+
+// mayBeOrphan reports whether a runtime or journald has cut a text from a line that could be an audit record.
+func mayBeOrphan(l *Line, text string) bool {
+	return (l.Stream == "stdout" || l.Stream == "" && l.Unwrapped) && startsNowhere(text)
 }
 
 // startsNowhere reports whether a text starts neither as klog's lines nor as a JSON log's do.

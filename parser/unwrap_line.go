@@ -65,15 +65,6 @@ func (s *scannedLine) hasMarker() bool { return s.header.severity != 0 || s.shap
 
 func (s *scannedLine) isBlank() bool { return !s.hasMarker() && strings.TrimSpace(s.text) == "" }
 
-// trimLine drops what editors add: a BOM, which stands inside files that were
-// concatenated, and carriage returns.
-func trimLine(text string) string {
-	for text != "" && text[len(text)-1] == '\r' {
-		text = text[:len(text)-1]
-	}
-	return strings.TrimPrefix(text, "\ufeff")
-}
-
 // scan finds the markers of a line, or else the entry that it continues.
 func (a *Assembler) scan(s *scannedLine, l *Line, raw string) {
 	s.raw = raw
@@ -95,7 +86,8 @@ func (a *Assembler) scan(s *scannedLine, l *Line, raw string) {
 		return
 	}
 	// Text inside a value may look like anything, a prefixed header included.
-	insideValue := sure && owner.unfinished || strings.HasPrefix(own, "\t")
+	// A tab marks such text, unless it starts a file that has been indented.
+	insideValue := sure && owner.unfinished || strings.HasPrefix(own, "\t") && (owner != nil || !l.Time.IsZero())
 	if !insideValue {
 		if at := findMarker(rest); at > 0 && s.cutMarkers(rest[at:]) {
 			s.prefix.addLoose(raw, len(raw)-len(rest), at)
@@ -113,9 +105,9 @@ func (a *Assembler) scan(s *scannedLine, l *Line, raw string) {
 // and that entry's loose prefix if the line starts with it. It is sure unless
 // the entry has a prefix that the line lacks, as CoreDNS prints them.
 func (a *Assembler) entryBefore(l *Line, origin, text string) (owner *Entry, loose string, sure bool) {
-	const reach = 64 // logs merged into one source
+	const mostSearched = 64 // logs merged into one source
 	var guess *Entry
-	for e, n := a.newest, 0; e != nil && n < reach; e, n = e.older, n+1 {
+	for e, n := a.newest, 0; e != nil && n < mostSearched; e, n = e.older, n+1 {
 		if !e.isLast() || e.first.Source != l.Source || e.first.Stream != l.Stream {
 			continue
 		}

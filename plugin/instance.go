@@ -28,14 +28,14 @@ func newInstance(lookup func(key string) string, log *slog.Logger) (*instance, e
 		return nil, err
 	}
 	in := &instance{stopMetrics: func() {}}
-	env := agent.Env{Log: log, Now: time.Now}
+	env := agent.Env{Log: log, Now: time.Now, Zone: time.Local}
 	if cfg.MetricsListen != "" {
 		env.Metrics = metrics.NewSet()
 		if in.stopMetrics, err = env.Metrics.Serve(cfg.MetricsListen); err != nil {
 			return nil, config.Errorf("metrics_listen", "use a free address of this host: %w", err)
 		}
 	}
-	if in.flusher, err = agent.New(cfg, env); err != nil {
+	if in.flusher, err = agent.New(agent.Config{Pipeline: &cfg.Pipeline, Delivery: &cfg.Delivery, Incidents: &cfg.Incidents}, env); err != nil {
 		in.stopMetrics()
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (in *instance) startTimer(period time.Duration) {
 	}()
 }
 
-func (in *instance) flush(tag string, chunk []byte) agent.Verdict {
+func (in *instance) flush(tag string, chunk []byte) agent.Result {
 	return in.flusher.Flush(context.Background(), tag, chunk)
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/agent"
 )
 
-var codes = map[agent.Verdict]C.int{
+var codes = map[agent.Result]C.int{
 	agent.Done:    output.FLB_OK,
 	agent.Retry:   output.FLB_RETRY,
 	agent.Damaged: output.FLB_ERROR,

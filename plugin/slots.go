@@ -58,20 +58,20 @@ func onlySlot() *slot {
 	return nil
 }
 
-func (s *slot) flush(tag string, chunk []byte) (verdict agent.Verdict) {
-	verdict = agent.Retry // the host keeps the chunk, also after a panic
+func (s *slot) flush(tag string, chunk []byte) (result agent.Result) {
+	result = agent.Retry // the host keeps the chunk, also after a panic
 	if s == nil {
 		hostLog("klogtrace").Error("a flush came without a context, and there is not exactly one instance to give it to")
-		return verdict
+		return result
 	}
 	defer survivePanic(s.log)
 	s.firstFlush.Do(noteWorker)
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.instance != nil {
-		verdict = s.instance.flush(tag, chunk)
+		result = s.instance.flush(tag, chunk)
 	}
-	return verdict
+	return result
 }
 
 func (s *slot) stop() {

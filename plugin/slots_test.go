@@ -24,7 +24,7 @@ func TestReloadsLeakNothingAndLoseNothing(t *testing.T) {
 	scraper := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	for _, chunk := range testlog.Chunks(testlog.Lines(testlog.ClusterB), 5) {
 		s := start(options)
-		testlog.Expect(t, "verdict", s.flush("tag", chunk), agent.Done)
+		testlog.Expect(t, "result", s.flush("tag", chunk), agent.Done)
 		reply, err := scraper.Get("http://" + address + "/metrics")
 		testlog.Must(t, err)
 		text, _ := io.ReadAll(reply.Body)

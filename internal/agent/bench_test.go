@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -39,6 +40,7 @@ func BenchmarkFlush(b *testing.B) {
 		{"cluster-metrics", cluster, map[string]string{"metrics_listen": ":0"}},
 		{"cluster-filtered", cluster, map[string]string{"kinds": "trace,stall"}},
 		{"traces", traces, nil},
+		{"control-characters", func() []string { return []string{head + strings.Repeat("\x00", 7_900_000)} }, nil},
 		{"audit", audit, nil},
 		{"audit-metrics", audit, map[string]string{"metrics_listen": ":0"}},
 		{"audit-filtered", audit, map[string]string{"audit_keep": "slow,failed"}},
@@ -50,14 +52,14 @@ func BenchmarkFlush(b *testing.B) {
 func benchmarkFlush(b *testing.B, lines []string, options map[string]string) {
 	const chunkBytes = 2 << 20
 	size := len(testlog.Join(lines))
-	chunks := testlog.Chunks(lines, len(lines)*chunkBytes/size)
+	chunks := testlog.Chunks(lines, max(len(lines)*chunkBytes/size, 1))
 	cfg, err := config.Load(func(key string) string { return options[key] })
 	testlog.Must(b, err)
-	env := Env{Log: logging.New(func(_, message string) { b.Error(message) }, time.Now), Now: time.Now, Sink: discard{}}
+	env := Env{Log: logging.New(func(_, message string) { b.Error(message) }, time.Now), Now: time.Now, Zone: time.UTC, Sink: discard{}}
 	if cfg.MetricsListen != "" {
 		env.Metrics = metrics.NewSet()
 	}
-	p, err := New(cfg, env)
+	p, err := New(partsOf(cfg), env)
 	testlog.Must(b, err)
 	b.SetBytes(int64(size))
 	b.ReportAllocs()

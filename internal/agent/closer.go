@@ -48,7 +48,7 @@ func (c *closer) wait(w *stall.Wait) []*carry.Closed { return c.finish(c.observe
 
 // quietStalls ends the stalls that have had no trace for a time.
 func (c *closer) quietStalls(timeout time.Duration) []*carry.Closed {
-	return c.finish(c.stalls.Expire(c.carry.Clock.Quiet() - timeout))
+	return c.finish(c.stalls.Expire(c.carry.Stopwatch.Quiet() - timeout))
 }
 
 func (c *closer) allStalls() []*carry.Closed { return c.finish(c.stalls.Flush()) }
@@ -59,7 +59,7 @@ func (c *closer) finish(stalls []*event.Event) []*carry.Closed {
 }
 
 func (c *closer) observe(w stall.Wait) []*event.Event {
-	return c.stalls.Observe(&w, c.carry.Clock.Quiet())
+	return c.stalls.Observe(&w, c.carry.Stopwatch.Quiet())
 }
 
 func (c *closer) put(ev *event.Event) {

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	errOutdated = errors.New("the carry-over has changed since the chunk was split")
+	errOutdated = errors.New("the carry-over or a zone has changed since the chunk was split")
 	errFull     = errors.New("the carry-over is full")
 )
 
@@ -16,15 +16,17 @@ var (
 func (f *Flusher) commit(p *plan) (*shipment, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.carry.Outdated(p.sighting) {
+	if f.carry.Outdated(p.view) {
 		return nil, errOutdated
 	}
-	id := p.sighting.Chunk.ID
-	s := &shipment{again: f.carry.Clock.HasFailed(id), items: make([]*sink.Item, 0, len(p.batch.Items)+len(p.steps))}
+	id := p.view.Chunk.ID
+	s := &shipment{again: f.carry.Stopwatch.HasFailed(id), items: make([]*sink.Item, 0, len(p.batch.Items)+len(p.steps))}
 	if isFirstSight := f.carry.Seen(id) == nil; !isFirstSight {
 		s.items = deliver.AppendPending(s.items, p.batch.Items)
 	} else if f.carry.Full() {
 		return nil, errFull
+	} else if f.learnZones(p.survey) {
+		return nil, errOutdated
 	} else {
 		f.apply(p, s)
 	}
@@ -35,7 +37,7 @@ func (f *Flusher) commit(p *plan) (*shipment, error) {
 // apply takes the steps of a plan. It adds the plan's events and those that the steps close to a shipment, in the order of the log.
 func (f *Flusher) apply(p *plan, s *shipment) {
 	f.metrics.Merge(p.tally)
-	s.addClosed(f.closer.entries(f.carry.Resume(p.sighting)))
+	s.addClosed(f.closer.entries(f.carry.Resume(p.view)))
 	added := 0
 	for _, st := range p.steps {
 		s.items = deliver.AppendPending(s.items, p.batch.Items[added:st.before])

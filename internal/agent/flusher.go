@@ -1,4 +1,4 @@
-// Package agent gives each chunk its verdict, under the promises of docs/guarantees.md.
+// Package agent takes the chunks that Fluent Bit flushes, under the promises of docs/guarantees.md.
 //
 // A flush has two phases. Splitting a chunk changes nothing, and gives a plan.
 // Committing the plan happens under the lock, and changes state only at the
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/agent/carry"
+	"github.com/klogtrace/klogtrace/internal/agent/zone"
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/deliver"
 	"github.com/klogtrace/klogtrace/internal/event"
@@ -22,35 +23,47 @@ import (
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
 
-// A Verdict is the answer to a flush.
-type Verdict int
+// A Result is the answer to a flush.
+type Result int
 
-// The verdicts.
+// The results.
 const (
 	// Done means that every line is delivered, queued, held, or refused for good and reported.
-	Done Verdict = iota
+	Done Result = iota
 	// Retry asks for the chunk again.
 	Retry
 	// Damaged is Done for the part of a chunk that could be read.
 	Damaged
 )
 
+// Verdict is the former name of Result.
+type Verdict = Result
+
+// Config is the options of a Flusher.
+type Config struct {
+	Pipeline  *config.Pipeline
+	Delivery  *config.Delivery
+	Incidents *config.Incidents
+}
+
 // Env is what a Flusher needs from outside.
 type Env struct {
 	Log     *slog.Logger
 	Now     func() time.Time
-	Metrics *metrics.Set // may be nil
-	Sink    sink.Sink    // nil for the configured one
+	Zone    *time.Location // the agent's own
+	Metrics *metrics.Set   // may be nil
+	Sink    sink.Sink      // nil for the configured one
 }
 
 // A Flusher takes the chunks of one output instance. It is safe for concurrent use.
 type Flusher struct {
-	cfg     *config.Config
+	cfg     *config.Pipeline
 	now     func() time.Time
 	log     *slog.Logger
 	metrics *metrics.Set
 	outlet  *deliver.Outlet
 	state   *state
+	zones   *zone.Zones
 	// backoff is the timer's, for the outbox. Chunks have Fluent Bit's own.
 	backoff deliver.Backoff
 
@@ -61,21 +74,23 @@ type Flusher struct {
 }
 
 // New opens state_dir and the sink.
-func New(cfg *config.Config, env Env) (*Flusher, error) {
-	f := &Flusher{cfg: cfg, now: env.Now, log: env.Log, metrics: env.Metrics, backoff: deliver.NewBackoff()}
-	f.carry = carry.New(cfg.Parser, f.now())
+func New(cfg Config, env Env) (*Flusher, error) {
+	f := &Flusher{cfg: cfg.Pipeline, now: env.Now, log: env.Log, metrics: env.Metrics, backoff: deliver.NewBackoff()}
+	f.carry = carry.New(f.cfg.Parser, f.now())
 	var err error
-	if f.state, err = openState(cfg.StateDir, f.carry, f.log, f.now()); err != nil {
+	if f.state, err = openState(cfg.Delivery.StateDir, f.carry, f.log, f.now()); err != nil {
 		return nil, &config.Error{Option: "state_dir", Err: err}
 	}
-	cfg.HostName = redact.HostName(&cfg.Events)
-	f.outlet, err = deliver.Open(&cfg.Delivery, deliver.Env{Log: f.log, Now: f.now, Metrics: f.metrics, Dir: f.state.dir, Sink: env.Sink})
+	f.openZones(env.Zone)
+	f.state.keepRedactKey(&f.cfg.Events)
+	cfg.Delivery.HostName = redact.HostName(&f.cfg.Events)
+	f.outlet, err = deliver.Open(cfg.Delivery, deliver.Env{Log: f.log, Now: f.now, Metrics: f.metrics, Dir: f.state.dir, Sink: env.Sink})
 	if err != nil {
 		f.state.close()
 		return nil, err
 	}
 	f.state.guardsQueue = f.outlet.Queuing()
-	f.closer = newCloser(&cfg.Pipeline, f.state.agent, f.carry, f.metrics, f.log, f.now)
+	f.closer = newCloser(f.cfg, f.state.agent, f.carry, f.metrics, f.log, f.now)
 	return f, nil
 }
 
@@ -97,12 +112,12 @@ func (f *Flusher) survivePanic() {
 }
 
 // Flush takes a chunk. It does not use data after it returns.
-func (f *Flusher) Flush(ctx context.Context, tag string, data []byte) (verdict Verdict) {
+func (f *Flusher) Flush(ctx context.Context, tag string, data []byte) (result Result) {
 	id := event.Hash(tag, data)
-	verdict = Retry // also after a panic
+	result = Retry // also after a panic
 	defer f.survivePanic()
-	f.locked(func() { f.carry.Clock.FlushBegins(f.now()) })
-	defer f.locked(func() { f.carry.Clock.FlushEnds(f.now(), id, verdict == Retry) })
+	f.locked(func() { f.carry.Stopwatch.FlushBegins(f.now()) })
+	defer f.locked(func() { f.carry.Stopwatch.FlushEnds(f.now(), id, result == Retry) })
 
 	sp := f.takeSplitter()
 	sp.load(id, tag, data)
@@ -152,10 +167,10 @@ func (f *Flusher) flushPortions(ctx context.Context, sp *splitter) (damage, err 
 	}
 }
 
-func (f *Flusher) sight(id event.ID) *carry.Sighting {
+func (f *Flusher) sight(id event.ID) *carry.View {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.carry.Sight(id, f.now())
+	return f.carry.View(id, f.now())
 }
 
 func (f *Flusher) takeSplitter() *splitter {
@@ -163,7 +178,7 @@ func (f *Flusher) takeSplitter() *splitter {
 	defer f.mu.Unlock()
 	last := len(f.idle) - 1
 	if last < 0 {
-		return newSplitter(&f.cfg.Pipeline, f.state.agent, f.metrics, f.log)
+		return newSplitter(f.cfg, f.state.agent, f.zones, f.metrics, f.log)
 	}
 	sp := f.idle[last]
 	f.idle = f.idle[:last]

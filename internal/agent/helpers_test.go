@@ -2,19 +2,21 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/input"
 	"github.com/klogtrace/klogtrace/internal/logging"
 	"github.com/klogtrace/klogtrace/internal/metrics"
+	"github.com/klogtrace/klogtrace/internal/pipeline"
+	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/parser"
 )
 
 // A rig is a Flusher with a fake clock, a store and a log, which outlive its restarts.
@@ -25,6 +27,7 @@ type rig struct {
 	store   sinktest.Store
 	metrics *metrics.Set
 	time    time.Time
+	zone    *time.Location
 	log     strings.Builder
 }
 
@@ -36,6 +39,10 @@ func load(t testing.TB, options ...string) *config.Config {
 	return cfg
 }
 
+func partsOf(cfg *config.Config) Config {
+	return Config{Pipeline: &cfg.Pipeline, Delivery: &cfg.Delivery, Incidents: &cfg.Incidents}
+}
+
 func newRig(t testing.TB, options ...string) *rig {
 	t.Helper()
 	r := &rig{t: t, cfg: load(t, options...), metrics: metrics.NewSet(), time: testlog.ReadAt}
@@ -44,9 +51,9 @@ func newRig(t testing.TB, options ...string) *rig {
 }
 
 func (r *rig) start() (err error) {
-	r.Flusher, err = New(r.cfg, Env{
+	r.Flusher, err = New(partsOf(r.cfg), Env{
 		Log: logging.New(func(_, message string) { r.log.WriteString(message + "\n") }, func() time.Time { return r.time }), Now: func() time.Time { return r.time },
-		Metrics: r.metrics, Sink: &r.store,
+		Metrics: r.metrics, Sink: &r.store, Zone: cmp.Or(r.zone, time.UTC),
 	})
 	return err
 }
@@ -64,16 +71,16 @@ func (r *rig) abandon() {
 }
 
 // Flush overwrites every buffer that held the chunk afterwards, so that a string kept by mistake shows at once.
-func (r *rig) Flush(ctx context.Context, tag string, chunk []byte) Verdict {
+func (r *rig) Flush(ctx context.Context, tag string, chunk []byte) Result {
 	hosts := bytes.Clone(chunk)
-	verdict := r.Flusher.Flush(ctx, tag, hosts)
+	result := r.Flusher.Flush(ctx, tag, hosts)
 	overwrite(hosts)
 	r.locked(func() {
 		for _, sp := range r.idle {
 			overwrite(sp.buffer)
 		}
 	})
-	return verdict
+	return result
 }
 
 func overwrite(buffer []byte) {
@@ -89,11 +96,11 @@ func (r *rig) drain() {
 	}
 }
 
-func (r *rig) flush(want Verdict, chunks ...[]byte) {
+func (r *rig) flush(want Result, chunks ...[]byte) {
 	r.t.Helper()
 	for _, chunk := range chunks {
 		if got := r.Flush(context.Background(), "tag", chunk); got != want {
-			r.t.Fatalf("verdict %d, want %d; log:\n%s", got, want, &r.log)
+			r.t.Fatalf("result %d, want %d; log:\n%s", got, want, &r.log)
 		}
 	}
 }
@@ -119,25 +126,22 @@ func throughPlugin(t testing.TB, chunks [][]byte, options ...string) []testlog.E
 	return r.events()
 }
 
-type collector struct {
-	encoder event.Encoder
-	lines   []byte
-}
-
-func (c *collector) Consume(ev *event.Event) {
-	if ev.Server == "tag" {
-		ev.Server = "" // a file's name gives one, and a tag does not
-	}
-	c.lines = c.encoder.Append(c.lines, ev)
-}
-
-func (c *collector) Sync(bool) error { return nil }
-
+// throughStream returns the events of a log that no chunk has cut.
 func throughStream(t testing.TB, log string, options ...string) []testlog.Event {
 	t.Helper()
-	var c collector
-	testlog.Must(t, errors.Join(input.NewStream(&load(t, options...).Pipeline, "tag", &c, func(fault string) { t.Error(fault) }).Read(strings.NewReader(log), false)))
-	return testlog.Events(t, string(c.lines))
+	var encoder event.Encoder
+	var lines []byte
+	stalls := stall.NewDetector()
+	chain := pipeline.NewChain(&load(t, options...).Pipeline, "", pipeline.Ends{
+		Output:   func(ev *event.Event) { lines = encoder.Append(lines, ev) },
+		Stalls:   func(w stall.Wait) []*event.Event { return stalls.Observe(&w, 0) },
+		Panicked: func(report string) { t.Error(report) },
+	})
+	assembler := chain.NewAssembler(chain.Entry)
+	assembler.Add(&parser.Line{Source: "tag", Text: log, Meta: &event.Origin{Tag: "tag"}})
+	assembler.Flush()
+	chain.Finish(stalls.Flush()...)
+	return testlog.Events(t, string(lines))
 }
 
 const head = "I0512 07:00:01.000000       1 a.go:1] "

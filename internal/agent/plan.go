@@ -1,7 +1,10 @@
 package agent
 
 import (
+	"time"
+
 	"github.com/klogtrace/klogtrace/internal/agent/carry"
+	"github.com/klogtrace/klogtrace/internal/agent/zone"
 	"github.com/klogtrace/klogtrace/internal/deliver"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/metrics"
@@ -15,8 +18,9 @@ const portionBytes = 8 << 20
 
 // A plan is the result of splitting a chunk. It borrows from the splitter's buffer.
 type plan struct {
-	sighting *carry.Sighting
-	damage   error
+	view   *carry.View
+	survey *zone.Survey
+	damage error
 
 	// What the chunk's first sight changes.
 	steps []step
@@ -45,6 +49,10 @@ func (p *plan) reset() {
 	*p = plan{batch: p.batch, steps: p.steps[:0], numbers: p.numbers[:0]}
 }
 
+func (p *plan) zoneOf(source string, readAt, clock time.Time) *time.Location {
+	return p.survey.ZoneOf(source, readAt, clock)
+}
+
 func (p *plan) addStep(s step) {
 	s.before = len(p.batch.Items)
 	p.steps = append(p.steps, s)
@@ -53,7 +61,7 @@ func (p *plan) addStep(s step) {
 func (p *plan) addEvent(ev *event.Event) {
 	number := p.events
 	p.events++
-	known := &p.sighting.Chunk
+	known := &p.view.Chunk
 	switch {
 	case number < p.from, p.leftOutFrom > 0, known.Settled.Has(number):
 	case p.batch.Bytes >= portionBytes:

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
@@ -23,4 +24,21 @@ func TestShapingReachesEveryEventAndTheMetrics(t *testing.T) {
 	testlog.Expect(t, "private values", strings.Join(testlog.PrivateValuesOf(t, samples...).In(events+served), " "), "")
 	testlog.Expect(t, "events with attributes", strings.Count(events, `"attributes":{"cluster":"prod"}`), strings.Count(events, "\n"))
 	testlog.Expect(t, "dropped keys", strings.Count(events, `"pid":`), 0)
+}
+
+func TestARandomRedactKeyOutlastsTheProcess(t *testing.T) {
+	standIn := func(dir string, key config.Secret) string {
+		r := &rig{t: t, cfg: load(t, "redact", "ips", "state_dir", dir), time: testlog.ReadAt}
+		r.cfg.RedactKey = key // as another process would have made it up
+		testlog.Must(t, r.start())
+		r.flush(Done, testlog.Chunk(0, head+"from 10.1.2.3"))
+		r.Close()
+		return testlog.Column(r.events(), "message")
+	}
+	dir := t.TempDir()
+	first := standIn(dir, "one")
+	testlog.Expect(t, "after a restart", standIn(dir, "two"), first)
+	if other := standIn(t.TempDir(), "two"); other == first {
+		t.Errorf("another agent gives the same stand-in: %s", other)
+	}
 }

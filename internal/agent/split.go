@@ -8,6 +8,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/agent/carry"
 	"github.com/klogtrace/klogtrace/internal/agent/chunk"
+	"github.com/klogtrace/klogtrace/internal/agent/zone"
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/metrics"
@@ -26,6 +27,7 @@ const (
 // every retry. It changes nothing but its own plan.
 type splitter struct {
 	opts    parser.Options
+	zones   *zone.Zones
 	metrics *metrics.Set
 	reader  *chunk.Reader
 	chain   *pipeline.Chain
@@ -53,10 +55,14 @@ func (b *budget) spend(f carry.Fragment, divisor int) bool {
 	return true
 }
 
-func newSplitter(cfg *config.Pipeline, agent string, set *metrics.Set, log *slog.Logger) *splitter {
+func newSplitter(cfg *config.Pipeline, agent string, zones *zone.Zones, set *metrics.Set, log *slog.Logger) *splitter {
 	keys := chunk.Keys{Text: cfg.TextKeys, Source: cfg.SourceKeys, KeepBodies: cfg.KeepRaw}
-	sp := &splitter{opts: cfg.Parser, metrics: set, reader: chunk.NewReader(keys)}
-	sp.chain = pipeline.NewChain(cfg, agent, pipeline.Ends{Output: sp.plan.addEvent, Stalls: sp.planWait, Panicked: reportTo(log)})
+	sp := &splitter{opts: cfg.Parser, zones: zones, metrics: set, reader: chunk.NewReader(keys)}
+	surveying := *cfg
+	if cfg.Parser.ZoneOf != nil {
+		surveying.Parser.ZoneOf = sp.plan.zoneOf
+	}
+	sp.chain = pipeline.NewChain(&surveying, agent, pipeline.Ends{Output: sp.plan.addEvent, Stalls: sp.planWait, Panicked: reportTo(log)})
 	return sp
 }
 
@@ -86,9 +92,10 @@ func (sp *splitter) unload() {
 }
 
 // split returns the plan for the chunk, which is valid until the next call. It leaves out the events before one numbered from.
-func (sp *splitter) split(sighting *carry.Sighting, from int) *plan {
+func (sp *splitter) split(view *carry.View, from int) *plan {
 	sp.plan.reset()
-	sp.plan.sighting = sighting
+	sp.plan.view = view
+	sp.plan.survey = sp.zones.Survey()
 	sp.plan.from = from
 	sp.plan.tally = sp.metrics.Tally()
 	sp.held = budget{}
@@ -100,18 +107,18 @@ func (sp *splitter) split(sighting *carry.Sighting, from int) *plan {
 	records := 0
 	for record := sp.reader.Next(); record != nil; record = sp.reader.Next() {
 		if record.Time.IsZero() {
-			record.Time = sighting.Chunk.FirstSeen
+			record.Time = view.Chunk.FirstSeen
 			record.RuntimeTime = false
 		}
 		switch {
 		case !record.HasText:
 			sp.chain.Textless(&record.Line)
-		case !sighting.Takes(&record.Line):
+		case !view.Takes(&record.Line):
 			assembler.Add(&record.Line)
 		}
 		records++
 	}
-	sighting.End()
+	view.End()
 	assembler.Flush()
 	sp.decideRest(records)
 
@@ -161,14 +168,14 @@ func (sp *splitter) decideRest(records int) {
 }
 
 func (sp *splitter) takeWhole(e *parser.Entry) {
-	if again := sp.plan.sighting.Reread(e); again != nil {
+	if again := sp.plan.view.Reread(e); again != nil {
 		sp.plan.addStep(step{reread: again})
 	}
 	sp.chain.Entry(e)
 }
 
 func (sp *splitter) planHold(f carry.Fragment) {
-	sp.plan.sighting.WillHold(f)
+	sp.plan.view.WillHold(f)
 	sp.plan.addStep(step{hold: &f})
 }
 

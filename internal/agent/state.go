@@ -14,6 +14,7 @@ import (
 // A state keeps the carry-over in state_dir.
 type state struct {
 	carry *carry.Carry
+	log   *slog.Logger
 	// Without state_dir these are nil and "".
 	dir     *statedir.Dir
 	journal *statedir.Journal
@@ -26,7 +27,7 @@ type state struct {
 // openState fills an empty carry-over from a directory, which may be "".
 // A full disk does not stop it, since the queue must be able to drain.
 func openState(path string, held *carry.Carry, log *slog.Logger, now time.Time) (*state, error) {
-	s := &state{carry: held}
+	s := &state{carry: held, log: log}
 	if path == "" {
 		return s, nil
 	}
@@ -35,7 +36,7 @@ func openState(path string, held *carry.Carry, log *slog.Logger, now time.Time) 
 		return nil, err
 	}
 	s.journal = s.dir.Journal()
-	if err := s.restore(log, now); err != nil {
+	if err := s.restore(now); err != nil {
 		s.close()
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func openState(path string, held *carry.Carry, log *slog.Logger, now time.Time) 
 	return s, nil
 }
 
-func (s *state) restore(log *slog.Logger, now time.Time) error {
+func (s *state) restore(now time.Time) error {
 	file, exists, err := s.journal.Read()
 	if err != nil || !exists {
 		return err
@@ -64,7 +65,7 @@ func (s *state) restore(log *slog.Logger, now time.Time) error {
 		if err != nil {
 			return err
 		}
-		log.Error("the state file is damaged and has been set aside; only what could be read of it is sent", "path", aside, "error", damage)
+		s.log.Error("the state file is damaged and has been set aside; only what could be read of it is sent", "path", aside, "error", damage)
 	case resumeAt > 0:
 		return s.journal.Resume(int64(resumeAt))
 	}

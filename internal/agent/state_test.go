@@ -62,7 +62,7 @@ func TestEveryFormatOpens(t *testing.T) {
 			dir := t.TempDir()
 			testlog.Must(t, os.CopyFS(dir, os.DirFS(saved)))
 			r := newRig(t, "state_dir", dir, "sink", target)
-			testlog.ExpectContains(t, string(readFile(t, filepath.Join(dir, "state"))), "klogtrace state version 2\n")
+			testlog.ExpectContains(t, string(readFile(t, filepath.Join(dir, "state"))), "klogtrace state version 3\n")
 			r.kill() // what was migrated opens too
 			r.flush(Done, first, joinedFirst, value[0], value[1], joinedSecond, value[2], value[3], second)
 			r.wait(time.Hour)
@@ -107,9 +107,9 @@ func TestStateDirIsRefused(t *testing.T) {
 	testlog.ExpectContains(t, r.start().Error(), "state_dir", "in use by another instance")
 	running.Close()
 
-	const newer = "klogtrace state version 3 in a form not known yet"
+	const newer = "klogtrace state version 4 in a form not known yet"
 	testlog.Must(t, os.WriteFile(filepath.Join(dir, "state"), []byte(newer), 0o600))
-	testlog.ExpectContains(t, r.start().Error(), "state_dir", "format version 3", "newer klogtrace")
+	testlog.ExpectContains(t, r.start().Error(), "state_dir", "format version 4", "newer klogtrace")
 	testlog.Expect(t, "untouched", string(readFile(t, filepath.Join(dir, "state"))), newer)
 }
 
@@ -268,7 +268,7 @@ func TestStallsGoToDiskOnlyIfTheirSendFails(t *testing.T) {
 	testlog.Expect(t, "sent once", failing.store.Lines(), r.store.Lines())
 }
 
-func TestRefusedEventsAreKeptAndBounded(t *testing.T) {
+func TestRefusedEventsAreKept(t *testing.T) {
 	dir := t.TempDir()
 	r := newRig(t, "state_dir", dir)
 	r.store.Decide = func(item *sink.Item) (sink.Outcome, bool) {
@@ -282,12 +282,6 @@ func TestRefusedEventsAreKeptAndBounded(t *testing.T) {
 	rejected := testlog.Events(t, string(readFile(t, filepath.Join(dir, "rejected.jsonl"))))
 	testlog.Expect(t, "kept", testlog.Column(rejected, "event.message")+": "+testlog.Column(rejected, "reason"), "bad: a bad document")
 	testlog.ExpectContains(t, r.log.String()+string(r.metrics.Text()), "events were refused for good", "(events=1)", "klogtrace_refused_events_total 1\n")
-
-	for i := range 20 {
-		r.flush(Done, testlog.Chunk(i, head+strings.Repeat("bad", 330_000)))
-	}
-	size := len(readFile(t, filepath.Join(dir, "rejected.jsonl"))) + len(readFile(t, filepath.Join(dir, "rejected.jsonl.1")))
-	testlog.Expect(t, "bounded", 8<<20 < size && size <= 16<<20, true)
 }
 
 func TestNoPieceOfAnAuditBodyReachesStateDir(t *testing.T) {

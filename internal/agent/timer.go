@@ -13,7 +13,7 @@ import (
 func (f *Flusher) Tick(ctx context.Context) {
 	defer f.survivePanic()
 	f.outlet.Measure()
-	f.locked(func() { f.carry.Clock.Tick(f.now()) })
+	f.locked(func() { f.carry.Stopwatch.Tick(f.now()) })
 	err := f.closeAndShip(ctx,
 		func() []*parser.Entry { return f.carry.Expire(f.cfg.TraceTimeout) },
 		func() []*carry.Closed { return f.closer.quietStalls(f.cfg.TraceTimeout) })
@@ -70,7 +70,7 @@ func (f *Flusher) Close() {
 	defer f.outlet.Close()
 	closePortion := f.carry.CloseAny
 	if f.state.dir != nil {
-		closePortion = func() []*parser.Entry { return nil }
+		closePortion = f.carry.CloseUnsaved
 	}
 	f.backoff.Reset()
 	err := f.closeAndShip(context.Background(), closePortion, f.closer.allStalls)

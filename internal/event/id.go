@@ -1,9 +1,11 @@
 package event
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"encoding/hex"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -22,6 +24,9 @@ func (id *ID) AppendHex(dst []byte) []byte { return hex.AppendEncode(dst, id[:])
 func Hash(name string, data []byte) ID {
 	return xxh3.Hash128Seed(data, xxh3.HashString(name)).Bytes()
 }
+
+// EndOfIDSource ends the part of a line's Source that ids rest on. What follows only keeps the lines of several writers apart.
+const EndOfIDSource = "\x00\x01"
 
 // IDs gives ids to the entries of one chunk or file. The zero value is ready.
 type IDs struct {
@@ -55,16 +60,29 @@ func (ids *IDs) Reset() {
 func (ids *IDs) Skip() { ids.repeats.skip() }
 
 // OfEntry returns the id of an entry. One with a precise time of its own is
-// known by its text, wherever it is read. Any other is also known by where it stood.
+// known by its text, wherever it is read, unless other machines print it too. Any other is also known by where it stood.
 func (ids *IDs) OfEntry(e *parser.Entry, parsed *parser.Event, origin *Origin) ID {
 	first := e.First()
 	ids.text = e.AppendRaw(ids.text[:0])
 	if parsed.PreciseTime {
+		if origin.Chunk != (ID{}) && ids.othersMayPrint(parsed, first, origin) {
+			ids.text = append(ids.text, ids.Agent...)
+		}
 		ids.lastTime = parsed.Time
 		ids.lastDated = ids.ofText(first, origin, ids.lastTime)
 		return ids.lastDated
 	}
 	return ids.ofPlace(first, origin)
+}
+
+// othersMayPrint reports whether another agent may read the same entry from the same source. The members of
+// etcd print the same line at the same time, with no pid, and a tag need not say whose log it is.
+func (ids *IDs) othersMayPrint(parsed *parser.Event, l *parser.Line, origin *Origin) bool {
+	if parsed.PID != 0 || parsed.Trace != nil || parsed.Audit != nil || bytes.HasPrefix(ids.text, []byte(`{"ts":`)) {
+		return false
+	}
+	namesPod := origin.Server != "" && strings.Contains(l.Source, origin.Server) && strings.Contains(l.Source, "kube-system")
+	return !namesPod && origin.Node == "" && !strings.Contains(origin.Keys, `"_HOSTNAME":`)
 }
 
 // OfLine returns the id of something that was not parsed, by its content and its place.
@@ -103,6 +121,7 @@ func (ids *IDs) ofText(l *parser.Line, origin *Origin, at time.Time) ID {
 	if source != ids.source || l.Stream != ids.stream || ids.log == (xxh3.Uint128{}) {
 		ids.source = source
 		ids.stream = l.Stream
+		source, _, _ = strings.Cut(source, EndOfIDSource)
 		ids.log = xxh3.HashString128(source + "\x00" + l.Stream)
 	}
 	hash := xxh3.Hash128(ids.text)

@@ -21,16 +21,16 @@ type Carry struct {
 	Fragments
 	Outbox
 	Chunks
-	Clock Clock
+	Stopwatch Stopwatch
 
 	changes changes
 }
 
 // New returns an empty Carry.
 func New(opts parser.Options, now time.Time) *Carry {
-	c := &Carry{Clock: Clock{now: now, failed: make(map[event.ID]failure)}}
+	c := &Carry{Stopwatch: Stopwatch{now: now, failed: make(map[event.ID]failure)}}
 	c.Fragments = Fragments{
-		opts: opts, clock: &c.Clock, changes: &c.changes,
+		opts: opts, stopwatch: &c.Stopwatch, changes: &c.changes,
 		byKey: make(map[blockKey][]*fragment), waiting: make(map[string][]*fragment),
 	}
 	c.Outbox = Outbox{changes: &c.changes}

@@ -22,20 +22,23 @@ func (fs *Fragments) Expire(timeout time.Duration) (closed []*parser.Entry) {
 }
 
 func (fs *Fragments) hasExpired(f *fragment, timeout time.Duration) bool {
-	now := fs.clock.now
+	now := fs.stopwatch.now
 	if !f.restored.IsZero() {
 		if now.Sub(f.restored) < leastAfterRestart {
 			return false
 		}
 		timeout = max(timeout, leastAfterRestart)
 	}
-	return fs.clock.quiet-f.quietSince >= timeout || now.Sub(f.arrived) >= giveUpAfter
+	return fs.stopwatch.quiet-f.quietSince >= timeout || now.Sub(f.arrived) >= giveUpAfter
 }
 
 // CloseAny closes a portion of the fragments, whatever their age. Call it until it returns none.
 func (fs *Fragments) CloseAny() (closed []*parser.Entry) {
 	return fs.closePortion(func(*fragment) bool { return true })
 }
+
+// CloseUnsaved closes a portion of the fragments whose text the state file does not get. Call it until it returns none.
+func (fs *Fragments) CloseUnsaved() (closed []*parser.Entry) { return fs.closePortion(fs.staysOffDisk) }
 
 func (fs *Fragments) closePortion(due func(*fragment) bool) []*parser.Entry {
 	before := fs.bytes

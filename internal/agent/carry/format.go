@@ -12,15 +12,17 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/deliver/frame"
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
 // The state file is a header line and then frames. Each frame is a savedChange
 // in msgpack, with every struct as an array. The file holds log text and finished
 // events, never the parser's state. Any change to these structs, or to the
-// records of the queue, needs a new version and a migration.
+// files of the queue, needs a new version and a migration. Version 2 has the
+// same frames as version 3, and a queue without lanes.
 const (
-	formatVersion = 2
+	formatVersion = 3
 	versionFormat = "klogtrace state version %d"
 )
 
@@ -97,9 +99,8 @@ func (c *Carry) held(evenIfSaved bool) *savedChange {
 	change := new(savedChange)
 	for element := c.byAge.Front(); element != nil; element = element.Next() {
 		f := element.Value.(*fragment)
-		// Part of an audit record's body may be a Secret, so it stays in memory.
-		if (evenIfSaved || !f.saved) && (c.opts.KeepBodies || !f.line.MayHoldBody()) {
-			change.Fragments = append(change.Fragments, saveFragment(f))
+		if evenIfSaved || !f.saved {
+			change.Fragments = append(change.Fragments, c.saveFragment(f))
 		}
 	}
 	for _, e := range c.events {
@@ -111,8 +112,11 @@ func (c *Carry) held(evenIfSaved bool) *savedChange {
 	return change
 }
 
-func saveFragment(f *fragment) savedFragment {
-	l := &f.line
+func (c *Carry) saveFragment(f *fragment) savedFragment {
+	l := f.line
+	if c.staysOffDisk(f) {
+		l.Text = auditjson.Gap
+	}
 	o := l.Meta.(*event.Origin)
 	return savedFragment{
 		Serial: f.serial, Source: l.Source, Stream: l.Stream, Text: l.Text, Time: l.Time, Pos: l.Pos,
@@ -120,6 +124,11 @@ func saveFragment(f *fragment) savedFragment {
 		Origin: savedOrigin{o.Tag, o.Stream, o.Node, o.Server, o.Keys, o.Chunk},
 		Number: f.number, Position: f.position, Waiting: f.waiting, NotBefore: f.notBefore, Arrived: f.arrived,
 	}
+}
+
+// staysOffDisk reports whether a fragment could be part of a Secret in an audit record.
+func (fs *Fragments) staysOffDisk(f *fragment) bool {
+	return !fs.opts.KeepBodies && f.line.MayHoldBody()
 }
 
 func saveChunks(chunks []*Chunk) (saved []savedChunk) {
@@ -144,6 +153,8 @@ func (c *Carry) Restore(file []byte) (resumeAt int, err error) {
 		return 0, fmt.Errorf("it has format version %d and this release reads version %d: %w", version, formatVersion, ErrNewerFormat)
 	case version == 1:
 		changes, err = readFormat1(file)
+	case version == 2:
+		changes, _, err = readChanges(file)
 	case bytes.HasPrefix(file, []byte(header)):
 		changes, resumeAt, err = readChanges(file)
 	default:
@@ -154,7 +165,7 @@ func (c *Carry) Restore(file []byte) (resumeAt int, err error) {
 }
 
 func readChanges(file []byte) (changes []*savedChange, end int, err error) {
-	frames, damaged := frame.Scan(file[len(header):])
+	frames, damaged := frame.Scan(file[min(len(header), len(file)):])
 	end = len(header)
 	for _, f := range frames {
 		change := new(savedChange)
@@ -213,7 +224,7 @@ func (c *Carry) restoreFragment(saved savedFragment) {
 			RuntimeTime: saved.RuntimeTime, Partial: saved.Partial, Overflow: saved.Overflow, Unwrapped: saved.Unwrapped,
 		},
 		number: saved.Number, position: saved.Position, waiting: saved.Waiting, notBefore: saved.NotBefore,
-		arrived: saved.Arrived, restored: c.Clock.now,
+		arrived: saved.Arrived, restored: c.Stopwatch.now,
 	}
 	c.insert(f)
 	f.serial = saved.Serial

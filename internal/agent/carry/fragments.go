@@ -17,9 +17,9 @@ import (
 // Its methods return the entries that they close: those that are whole at last,
 // and those that will wait no longer.
 type Fragments struct {
-	opts    parser.Options
-	clock   *Clock
-	changes *changes
+	opts      parser.Options
+	stopwatch *Stopwatch
+	changes   *changes
 
 	byAge   list.List // of *fragment
 	byKey   map[blockKey][]*fragment
@@ -43,7 +43,7 @@ const (
 	tail
 )
 
-// A fragment's first group of fields never changes while it is held, so a Sighting may read it without the lock.
+// A fragment's first group of fields never changes while it is held, so a View may read it without the lock.
 type fragment struct {
 	line      parser.Line
 	number    string // "" unless it joins by trace number
@@ -107,7 +107,7 @@ func (fs *Fragments) takeClosed() []*parser.Entry {
 func (fs *Fragments) stamp(f *fragment, before []*fragment) *fragment {
 	same := findSame(before, f)
 	if same == nil {
-		same = &fragment{arrived: fs.clock.now, quietSince: fs.clock.quiet, notBefore: fs.earliest}
+		same = &fragment{arrived: fs.stopwatch.now, quietSince: fs.stopwatch.quiet, notBefore: fs.earliest}
 	}
 	f.arrived = same.arrived
 	f.quietSince = same.quietSince

@@ -15,7 +15,8 @@ type layout struct {
 	textPath           accessor.Path // below text, if it is nested
 	date               *member       // an export's own time, which stays among the record's keys
 	parsed             *parsedForm   // if Fluent Bit has parsed the entry into keys
-	stamped            bool          // the record's time is when it was logged
+	pieces             pieceMarks
+	stamped            bool // the record's time is when it was logged
 	docker             bool
 	unwrapped          bool // Fluent Bit has taken the runtime's envelope off
 }
@@ -52,7 +53,7 @@ func (r *Reader) fill() {
 	}
 	// _p is no sign of a partial line: the multiline parser leaves it on those it has joined.
 	const dockerPiece = 16 << 10
-	rec.Partial = l.logtag != nil && l.logtag.text == "P" ||
+	rec.Partial = l.logtag != nil && l.logtag.text == "P" || l.pieces.goesOn() ||
 		l.docker && len(rec.Text) == dockerPiece && !strings.HasSuffix(rec.Text, "\n")
 }
 
@@ -93,7 +94,10 @@ func (r *Reader) findLayout() {
 		l.time = assign(b.findText("time"), roleTime)
 	}
 	l.docker = hasStream && !isCRI
-	l.unwrapped = isCRI || hasStream
+	if l.text != nil {
+		l.pieces = findPieceMarks(b)
+	}
+	l.unwrapped = isCRI || hasStream || l.pieces.cut != nil
 	l.stamped = isCRI || l.text != nil && l.text.key == "MESSAGE"
 	if l.textPath != nil || r.record.Time.IsZero() {
 		l.date = cmp.Or(b.findText("time"), b.findText("timestamp"), b.findText("@timestamp"))
@@ -141,6 +145,7 @@ func (r *Reader) findOrigin() {
 			}
 		}
 	}
+	source = r.layout.pieces.appendWriter(source)
 	if rec.Source != string(source) {
 		rec.Source = string(source)
 	}

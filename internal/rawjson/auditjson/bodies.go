@@ -196,3 +196,8 @@ func LooksLikeBody(piece string) bool {
 	}
 	return strings.Trim(piece, base64) == "" && strings.ToLower(piece) != piece
 }
+
+// IsCutShort reports whether a line starts a record of a level that has bodies, and ends before that does.
+func IsCutShort(line string) bool {
+	return !strings.HasSuffix(strings.TrimRight(line, " \t,"), "}") && IsRecord(line) && strings.Contains(line, `"level":"Request`)
+}

@@ -10,13 +10,13 @@ import (
 	"github.com/klogtrace/klogtrace/parser"
 )
 
-// A Sighting is what splitting a chunk needs to know of the carry-over. It is a
+// A View is what splitting a chunk needs to know of the carry-over. It is a
 // copy, so it is used without the lock, and nothing changes until Resume.
 //
 // Most fragments join by their trace number. A waiting one also takes the next
 // lines of its log that carry none: the rest of a partial line, of a key=< value,
-// or of a value with a newline. A Sighting finds those lines at the start of a chunk.
-type Sighting struct {
+// or of a value with a newline. A View finds those lines at the start of a chunk.
+type View struct {
 	// Chunk is a copy of what is known of the chunk.
 	Chunk Chunk
 
@@ -42,54 +42,54 @@ type resumption struct {
 	whole                []*parser.Entry
 }
 
-// Sight returns a Sighting of a chunk.
-func (c *Carry) Sight(id event.ID, now time.Time) *Sighting {
+// View returns a View of a chunk.
+func (c *Carry) View(id event.ID, now time.Time) *View {
 	if known := c.Seen(id); known != nil {
-		return &Sighting{Chunk: *known}
+		return &View{Chunk: *known}
 	}
-	s := &Sighting{
+	v := &View{
 		Chunk: Chunk{ID: id, FirstSeen: now}, first: true, opts: c.opts, waitingChanges: c.waitingChanges,
 		waiting: make(map[string][]*fragment), keys: make(map[blockKey]bool), running: make(map[string]*resumption),
 	}
 	for source, waiting := range c.waiting {
-		s.waiting[source] = slices.Clone(waiting)
+		v.waiting[source] = slices.Clone(waiting)
 	}
 	for key := range c.byKey {
-		s.keys[key] = true
+		v.keys[key] = true
 	}
-	return s
+	return v
 }
 
-// Outdated reports whether the chunk must be split again, as another flush or the timer has changed what s rests on.
-func (c *Carry) Outdated(s *Sighting) bool {
-	if c.Seen(s.Chunk.ID) != nil {
-		return s.first
+// Outdated reports whether the chunk must be split again, as another flush or the timer has changed what v rests on.
+func (c *Carry) Outdated(v *View) bool {
+	if c.Seen(v.Chunk.ID) != nil {
+		return v.first
 	}
-	return !s.first || s.waitingChanges != c.waitingChanges
+	return !v.first || v.waitingChanges != c.waitingChanges
 }
 
 // Takes is shown each line of the chunk, and reports whether it continues a
 // waiting fragment. The answer at the chunk's first sight holds for every retry.
-func (s *Sighting) Takes(l *parser.Line) bool {
-	if !s.first {
-		return s.Chunk.Taken.Has(l.Pos)
+func (v *View) Takes(l *parser.Line) bool {
+	if !v.first {
+		return v.Chunk.Taken.Has(l.Pos)
 	}
-	if s.earliest.IsZero() || l.Time.Before(s.earliest) {
-		s.earliest = l.Time
+	if v.earliest.IsZero() || l.Time.Before(v.earliest) {
+		v.earliest = l.Time
 	}
-	if len(s.waiting) == 0 && len(s.running) == 0 {
+	if len(v.waiting) == 0 && len(v.running) == 0 {
 		return false
 	}
-	r := s.resumptionFor(l)
+	r := v.resumptionFor(l)
 	if r == nil || wouldSwell(l) {
 		return false
 	}
 	taken := r.assembler.Offer(l)
 	if taken {
-		s.Chunk.Taken.Add(l.Pos)
+		v.Chunk.Taken.Add(l.Pos)
 	}
 	if !r.releaseFinished() {
-		delete(s.running, l.Source)
+		delete(v.running, l.Source)
 	}
 	return taken
 }
@@ -100,19 +100,19 @@ func wouldSwell(l *parser.Line) bool {
 }
 
 // resumptionFor returns nil if no fragment waits for a line.
-func (s *Sighting) resumptionFor(l *parser.Line) *resumption {
-	if r := s.running[l.Source]; r != nil {
+func (v *View) resumptionFor(l *parser.Line) *resumption {
+	if r := v.running[l.Source]; r != nil {
 		return r
 	}
 	// An older chunk, replayed or late, neither continues a fragment nor ends its wait.
-	waiting := s.waiting[l.Source]
+	waiting := v.waiting[l.Source]
 	if !slices.ContainsFunc(waiting, func(f *fragment) bool { return !l.Time.Before(f.notBefore) }) {
 		return nil
 	}
-	delete(s.waiting, l.Source)
-	r := newResumption(s.opts, waiting)
-	s.running[l.Source] = r
-	s.resumptions = append(s.resumptions, r)
+	delete(v.waiting, l.Source)
+	r := newResumption(v.opts, waiting)
+	v.running[l.Source] = r
+	v.resumptions = append(v.resumptions, r)
 	return r
 }
 
@@ -147,9 +147,9 @@ func (r *resumption) releaseFinished() (waiting bool) {
 }
 
 // End follows the last line of the chunk.
-func (s *Sighting) End() {
-	for _, source := range slices.Sorted(maps.Keys(s.running)) {
-		s.running[source].assembler.Flush()
+func (v *View) End() {
+	for _, source := range slices.Sorted(maps.Keys(v.running)) {
+		v.running[source].assembler.Flush()
 	}
 }
 
@@ -161,33 +161,33 @@ type Reread struct {
 }
 
 // Reread returns nil unless a fragment has the trace number of a whole entry.
-func (s *Sighting) Reread(e *parser.Entry) *Reread {
-	if len(s.keys) == 0 || e.TraceNumber() == "" {
+func (v *View) Reread(e *parser.Entry) *Reread {
+	if len(v.keys) == 0 || e.TraceNumber() == "" {
 		return nil
 	}
 	key := blockKey{e.First().Source, e.First().Stream, e.TraceNumber()}
-	if !s.keys[key] {
+	if !v.keys[key] {
 		return nil
 	}
 	return &Reread{key, e.Raw()}
 }
 
 // WillHold notes a fragment of the chunk itself, for Reread.
-func (s *Sighting) WillHold(f Fragment) {
-	s.Chunk.Carried = true
-	if s.first && f.f.number != "" {
-		s.keys[f.f.key()] = true
+func (v *View) WillHold(f Fragment) {
+	v.Chunk.Carried = true
+	if v.first && f.f.number != "" {
+		v.keys[f.f.key()] = true
 	}
 }
 
 // Resume begins the commit of a first sight. It gives the waiting fragments the
 // lines that they took, and remembers the chunk.
-func (c *Carry) Resume(s *Sighting) (closed []*parser.Entry) {
-	c.earliest = s.earliest
-	for _, r := range s.resumptions {
+func (c *Carry) Resume(v *View) (closed []*parser.Entry) {
+	c.earliest = v.earliest
+	for _, r := range v.resumptions {
 		c.resume(r)
 	}
-	chunk := s.Chunk
+	chunk := v.Chunk
 	chunk.Carried = chunk.Carried || chunk.Taken != nil
 	c.Remember(&chunk)
 	return c.takeClosed()
