@@ -2,7 +2,6 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 GOARCH  ?= $(shell go env GOARCH)
 LOG     ?= test/testdata/logs/cluster/v1.28-b.log
 BIN     ?= bin
-DIST    ?= dist
 # Linters and test servers are installed here, once.
 export KLOGTRACE_CACHE ?= $(HOME)/.cache/klogtrace
 
@@ -15,7 +14,6 @@ ifneq ($(GOARCH),$(shell go env GOHOSTARCH))
 endif
 
 BUILD    := GOARCH=$(GOARCH) go build -trimpath -ldflags '-s -w -X github.com/klogtrace/klogtrace/internal/config/version.Version=$(VERSION)'
-RELEASE  := klogtrace-$(VERSION)-linux-$(GOARCH)
 GOLANGCI := $(KLOGTRACE_CACHE)/golangci-lint-v2.15.0/golangci-lint
 need      = command -v $(1) >/dev/null || { echo "make: $(1) is missing; install $(2)" >&2; exit 1; }
 
@@ -64,12 +62,10 @@ docs:
 	go test ./internal/config -run TestReferenceIsCurrent -update
 
 dist:
-	rm -rf $(DIST)/$(RELEASE)
-	$(MAKE) --no-print-directory build BIN=$(DIST)/$(RELEASE)/bin
-	cp -r conf docs LICENSE README.md $(DIST)/$(RELEASE)/
-	tar -C $(DIST) --owner=0 --group=0 --sort=name -czf $(DIST)/$(RELEASE).tar.gz $(RELEASE)
-	rm -r $(DIST)/$(RELEASE)
-	cd $(DIST) && sha256sum *.tar.gz > SHA256SUMS
+	@$(call need,goreleaser,GoReleaser 2.11 or later)
+	@$(call need,aarch64-linux-gnu-gcc,gcc-aarch64-linux-gnu)
+	@$(call need,x86_64-linux-gnu-gcc,gcc or gcc-x86-64-linux-gnu)
+	VERSION=$(VERSION) goreleaser release --snapshot --clean --timeout 1h
 
 clean:
 	rm -rf bin dist

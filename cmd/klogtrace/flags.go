@@ -100,7 +100,7 @@ func (cl *commandLine) completeWith(flag string, words ...string) {
 // runs finishes the command. When it is called, do gets the options and what to read.
 func (cl *commandLine) runs(do func(cfg *config.Config, in *sources) error) *cobra.Command {
 	cl.command.RunE = func(_ *cobra.Command, files []string) error {
-		if err := cl.chooseSources(files); err != nil {
+		if err := cl.chooseSources(expandPatterns(files)); err != nil {
 			return usageError{err}
 		}
 		cfg, err := config.Load(cl.optionValue)

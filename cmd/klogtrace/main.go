@@ -128,7 +128,7 @@ func (c *console) log(_, message string) { c.say("%s", message) }
 
 // quietIfClosed forgives a reader like head for leaving early.
 func quietIfClosed(err error) error {
-	if errors.Is(err, syscall.EPIPE) {
+	if isClosedPipe(err) {
 		return nil
 	}
 	return err

@@ -153,7 +153,9 @@ func TestSend(t *testing.T) {
 func TestProgressIsShownAndCleared(t *testing.T) {
 	var screen strings.Builder
 	(&console{stdout: io.Discard, stderr: &screen, progress: progress{terminal: &screen}}).run([]string{"report", clusterB})
-	testlog.Expect(t, screen.String(), strings.Contains(screen.String(), "v1.28-b.log: 100% of") && strings.HasSuffix(screen.String(), "\r\x1b[K"), true)
+	line, rest, _ := strings.Cut(screen.String(), "\r")
+	testlog.ExpectContains(t, line, "v1.28-b.log: 100% of")
+	testlog.Expect(t, "after the line", rest, strings.Repeat(" ", len(line))+"\r")
 }
 
 func TestHelpLeadsWithTheCommandsOwnFlagsAndKeepsRelatedOnesTogether(t *testing.T) {

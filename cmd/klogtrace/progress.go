@@ -16,7 +16,7 @@ import (
 // A progress keeps one line of a terminal up to date. The zero value shows nothing.
 type progress struct {
 	terminal io.Writer
-	shown    bool
+	shown    int // bytes
 	next     time.Time
 }
 
@@ -37,14 +37,16 @@ func (p *progress) show(at input.Progress) {
 	} else if at.Bytes > 0 {
 		read = fmt.Sprintf("%.1f MB", float64(at.Bytes)/1e6)
 	}
-	_, _ = fmt.Fprintf(p.terminal, "\r\x1b[K%.30s: %s, %d events", terminal.Safe(filepath.Base(at.Name)), read, at.Events)
-	p.shown = true
+	p.clear()
+	line := fmt.Sprintf("%.30s: %s, %d events", terminal.Safe(filepath.Base(at.Name)), read, at.Events)
+	p.shown, _ = io.WriteString(p.terminal, line)
 	p.next = time.Now().Add(200 * time.Millisecond)
 }
 
+// clear uses no escape sequence, as a console of Windows may print those as they are.
 func (p *progress) clear() {
-	if p.shown {
-		_, _ = io.WriteString(p.terminal, "\r\x1b[K")
-		p.shown = false
+	if p.shown > 0 {
+		_, _ = fmt.Fprintf(p.terminal, "\r%*s\r", p.shown, "")
+		p.shown = 0
 	}
 }

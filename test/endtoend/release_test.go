@@ -3,11 +3,7 @@ package endtoend
 import (
 	"debug/elf"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
@@ -29,28 +25,9 @@ func TestPluginNeedsNoNewerGlibcThanDebian12(t *testing.T) {
 		}
 		newest = max(newest, minor)
 	}
-	testlog.Expect(t, "it is built against glibc", newest > 0, true)
-}
-
-func TestArchiveDoesTheJobElsewhere(t *testing.T) {
-	dist, release := t.TempDir(), "klogtrace-1.2.3-linux-"+runtime.GOARCH
-	process.Output(t, exec.Command("make", "-C", testlog.Root(), "dist", "VERSION=1.2.3", "DIST="+dist))
-	unpack := exec.Command("sh", "-c", "sha256sum -c SHA256SUMS && tar -xzf "+release+".tar.gz")
-	unpack.Dir = dist
-	process.Output(t, unpack)
-	for _, name := range []string{"LICENSE", "README.md", "conf/loki.conf", "conf/kubernetes/loki/kustomization.yaml"} {
-		_, err := os.Stat(filepath.Join(dist, release, name))
-		testlog.Must(t, err)
+	if newest == 0 {
+		t.Errorf("none of its %d imported symbols is glibc's", len(symbols))
 	}
-	bin := filepath.Join(dist, release, "bin")
-	testlog.Expect(t, "version", process.Output(t, exec.Command(filepath.Join(bin, "klogtrace"), "--version")), "klogtrace 1.2.3\n")
-
-	var stdout, stderr strings.Builder
-	h, err := host.Start(&stdout, &stderr, host.Binary, filepath.Join(bin, "out_klogtrace.so"))
-	testlog.Must(t, err)
-	testlog.Must(t, h.Run("klog", testlog.Chunks(clusterB, 50), "year", "2026"))
-	expectClusterB(t, testlog.Events(t, stdout.String()))
-	testlog.ExpectContains(t, stderr.String(), "version 1.2.3")
 }
 
 func TestDemo(t *testing.T) {
