@@ -9,13 +9,17 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
+	"time"
 )
 
 // A Dir is a locked state directory. It is safe for concurrent use.
 type Dir struct {
 	path  string
 	agent string
+
+	isDefault bool
+	// ownerlessSince is when each unlocked neighbour was first seen to be so.
+	ownerlessSince map[string]time.Time
 
 	mu       sync.Mutex
 	lock     *os.File
@@ -55,28 +59,33 @@ func (d *Dir) create() error {
 	return nil
 }
 
+const lockName = "lock"
+
+var errInUse = errors.New("it is in use by another instance; give each a directory of its own")
+
+// lockDirectory gives the lock file the time of this start. It waits a moment, as a search for orphans may hold the lock.
 func lockDirectory(path string) (*os.File, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("use a directory that can be written: %w", err)
 	}
-	lock, err := os.OpenFile(filepath.Join(path, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	lock, err := lockFile(path, os.O_CREATE|os.O_TRUNC)
+	if errors.Is(err, errInUse) {
+		time.Sleep(50 * time.Millisecond)
+		return lockFile(path, os.O_CREATE|os.O_TRUNC)
+	}
+	return lock, err
+}
+
+func lockFile(dir string, flags int) (*os.File, error) {
+	lock, err := os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|flags, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("use a directory that can be written: %w", err)
 	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	if err := tryLock(lock); err != nil {
 		_ = lock.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("%s is in use by another instance; give each a directory of its own", path)
-		}
-		return nil, fmt.Errorf("locking %s: %w", path, err)
+		return nil, fmt.Errorf("cannot lock %s: %w", dir, err)
 	}
 	return lock, nil
-}
-
-// IsRemoved reports whether an open file has lost its name, so that nobody will find what is written to it.
-func IsRemoved(file *os.File) bool {
-	var status syscall.Stat_t
-	return syscall.Fstat(int(file.Fd()), &status) != nil || status.Nlink == 0
 }
 
 // Close unlocks the directory.
