@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/config/accessor"
@@ -11,36 +12,74 @@ import (
 
 // Delivery is where events go, and how they wait.
 type Delivery struct {
-	Sink, Path  string
-	URL         *url.URL
-	Timeout     time.Duration
-	StateDir    string
-	QueueLimit  int64
-	ExitTimeout time.Duration
+	Target
+	Queue
+	Loki
+	Elasticsearch
+	Forward
+	// Path is the file of the sink file.
+	Path string
+
+	// HostName is this host's name as it would stand in an event. Whoever opens a sink sets it.
+	HostName string
+}
+
+// A Target is a server, and how to connect and authenticate to it.
+type Target struct {
+	Sink    string
+	URL     *url.URL
+	Timeout time.Duration
 
 	HTTPUser, BearerTokenFile         string
 	HTTPPassword, BearerToken, APIKey Secret
 	Header                            http.Header
+	TenantID                          string
 	Gzip                              bool
+	AWS                               AWS
 
 	CAFile, CertFile, KeyFile string
 	InsecureSkipVerify        bool
+}
 
+// Queue is how events wait for the target.
+type Queue struct {
+	StateDir    string
+	QueueLimit  int64
+	ExitTimeout time.Duration
+}
+
+// Loki is how events become streams, and how fast they are sent.
+type Loki struct {
 	Labels, StructuredMetadata []Label
-	TenantID                   string
 	LateAfter                  time.Duration
 	StreamRate, TotalRate      int64 // bytes a second
+}
 
+// Elasticsearch is how events become documents, and where they go.
+type Elasticsearch struct {
 	Index, LogstashPrefix, IngestPipeline      string
 	LogstashFormat, GenerateID, ManageTemplate bool
 	IndexFields                                bool
-	AWS                                        AWS
+}
 
+// Forward is who we are in the handshake of the forward protocol.
+type Forward struct {
 	SharedKey, Password    Secret
 	SelfHostname, Username string
+}
 
-	// HostName is this host's name as it would stand in an event. Whoever opens a sink sets it.
-	HostName string
+// WantsQueue reports whether events are to wait on disk, given a directory.
+func (d *Delivery) WantsQueue() bool {
+	return d.QueueLimit > 0 && slices.Contains(networkSinks, d.Sink)
+}
+
+// Destination tells the places that events can go to apart. It holds no secret.
+func (d *Delivery) Destination() string {
+	var address string
+	if d.URL != nil {
+		address = Redact(d.URL)
+	}
+	return strings.Join([]string{d.Sink, address, d.TenantID, d.HTTPUser, d.Index, d.LogstashPrefix}, " ")
 }
 
 // AWS is how requests are signed for Amazon OpenSearch. What is empty comes from AWS's usual variables and files.
@@ -77,8 +116,9 @@ var deliveryOptions = []Option{
 		Help: "Deadline for one request. Without the queue, also for all the sending in one flush",
 		set:  into(parsePositiveDuration, func(c *Config) *time.Duration { return &c.Timeout })},
 	{Name: "state_dir", Group: DeliveryGroup,
-		Help: "Directory for the queue, for what is held between flushes, and for `rejected.jsonl`. One for each instance",
-		set:  into(anyText, func(c *Config) *string { return &c.StateDir })},
+		Help: "Directory for the queue, for what is held between flushes, and for refused events. One for each instance. " +
+			"The plugin's default for a network sink is one under `/var/lib/klogtrace`",
+		set: into(anyText, func(c *Config) *string { return &c.StateDir })},
 	{Name: "path", Group: DeliveryGroup, Sinks: []string{"file"},
 		Help: "File to append JSON lines to; follows rotation",
 		set:  into(anyText, func(c *Config) *string { return &c.Path })},

@@ -20,7 +20,7 @@ func open(t *testing.T, handler http.HandlerFunc, afterHost string, options ...s
 	t.Cleanup(server.Close)
 	cfg, err := config.Load(testlog.Lookup(append(options, "url", server.URL+afterHost)...))
 	testlog.Must(t, err)
-	c, err := New(&cfg.Delivery, "http://example")
+	c, err := NewClient(&cfg.Target, "http://example")
 	testlog.Must(t, err)
 	t.Cleanup(c.Close)
 	return c

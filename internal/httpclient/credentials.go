@@ -19,7 +19,7 @@ type credentials struct {
 	aws           *awsSigner // nil unless requests are signed
 }
 
-func newCredentials(cfg *config.Delivery) (*credentials, error) {
+func newCredentials(cfg *config.Target) (*credentials, error) {
 	c := &credentials{tokenFile: cfg.BearerTokenFile}
 	user, password := cfg.HTTPUser, string(cfg.HTTPPassword)
 	if inURL := cfg.URL.User; user == "" && inURL != nil {

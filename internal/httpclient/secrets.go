@@ -38,7 +38,7 @@ func (s secrets) totalBytes() int {
 }
 
 // possibleSecrets returns the parts of the url and header options that could be a token.
-func possibleSecrets(cfg *config.Delivery) (found []string) {
+func possibleSecrets(cfg *config.Target) (found []string) {
 	escaped := config.SecretsOfPath(cfg.URL)
 	for parameter := range strings.SplitSeq(cfg.URL.RawQuery, "&") {
 		name, value, _ := strings.Cut(parameter, "=")

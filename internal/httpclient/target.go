@@ -12,19 +12,19 @@ import (
 )
 
 // TargetURL returns a copy of the url option, which must have one of the schemes.
-func TargetURL(cfg *config.Delivery, example string, schemes ...string) (*url.URL, error) {
+func TargetURL(cfg *config.Target, example string, schemes ...string) (*url.URL, error) {
 	if cfg.URL == nil {
-		return nil, config.Errorf("url", "sink %s needs one, such as %s (Fluent Bit keeps host, port and tls to itself)", cfg.Sink, example)
+		return nil, config.Errorf("url", "is needed, such as %s", example)
 	}
 	if !slices.Contains(schemes, cfg.URL.Scheme) {
-		return nil, config.Errorf("url", "sink %s takes the scheme %s, as in %s", cfg.Sink, strings.Join(schemes, " or "), example)
+		return nil, config.Errorf("url", "needs the scheme %s, as in %s", strings.Join(schemes, " or "), example)
 	}
 	target := *cfg.URL
 	return &target, nil
 }
 
 // TLSConfig applies ca_file, cert_file, key_file and insecure_skip_verify.
-func TLSConfig(cfg *config.Delivery) (*tls.Config, error) {
+func TLSConfig(cfg *config.Target) (*tls.Config, error) {
 	c := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: cfg.InsecureSkipVerify}
 	if cfg.CAFile != "" {
 		pem, err := os.ReadFile(cfg.CAFile)

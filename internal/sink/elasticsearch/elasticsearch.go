@@ -22,8 +22,8 @@ type bulkSink struct {
 }
 
 // New returns the sink elasticsearch.
-func New(cfg *config.Delivery, log *slog.Logger) (sink.Sink, error) {
-	target, err := push.NewTarget(cfg, "http://elasticsearch:9200", "/")
+func New(server *config.Target, cfg *config.Elasticsearch, log *slog.Logger) (sink.Sink, error) {
+	target, err := push.NewTarget(server, "http://elasticsearch:9200", "/")
 	if err != nil {
 		return nil, err
 	}

@@ -4,15 +4,22 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"runtime"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
+
+func construct(cfg *config.Delivery, log *slog.Logger) (sink.Sink, error) {
+	return New(&cfg.Target, &cfg.Elasticsearch, log)
+}
 
 // recorder answers by method, and keeps every request as text.
 type recorder struct {
@@ -35,7 +42,7 @@ func (rec *recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (rec *recorder) open(t *testing.T, path string, options ...string) *sinktest.Sink {
 	t.Helper()
-	return sinktest.Open(t, New, append(options, "sink", "elasticsearch", "url", sinktest.Serve(t, rec.ServeHTTP)+path)...)
+	return sinktest.Open(t, construct, append(options, "sink", "elasticsearch", "url", sinktest.Serve(t, rec.ServeHTTP)+path)...)
 }
 
 func newRecorder(get, put int) *recorder {
@@ -97,7 +104,7 @@ func TestBulkResults(t *testing.T) {
 	} {
 		reply := fmt.Sprintf(`{"errors":%v,"items":[{"create":{"status":201}},{"create":{%s}},{"create":{"status":201}}]}`, strings.Contains(result, "error"), result)
 		items := sinktest.Parse(sinktest.Head + "x\n" + sinktest.Head + "y\n" + sinktest.Head + "z")
-		trouble := sinktest.Open(t, New, "sink", "elasticsearch", "manage_template", "off", "url", sinktest.Serve(t, sinktest.Answer(200, reply))).Try(items)
+		trouble := sinktest.Open(t, construct, "sink", "elasticsearch", "manage_template", "off", "url", sinktest.Serve(t, sinktest.Answer(200, reply))).Try(items)
 		testlog.Expect(t, result, fmt.Sprint(items.Outcomes(), trouble == ""), fmt.Sprint("A"+want+"A", want == "A"))
 	}
 	items := sinktest.Parse(sinktest.Head + "x\n" + sinktest.Head + "y")

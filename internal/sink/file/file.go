@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -30,22 +29,20 @@ type fileSink struct {
 var stdoutMu sync.Mutex
 
 // NewStdout returns the sink stdout.
-func NewStdout(cfg *config.Delivery, _ *slog.Logger) (sink.Sink, error) {
-	// Go ends the process when a write to descriptor 1 meets a closed pipe.
-	fd, err := syscall.Dup(syscall.Stdout)
+func NewStdout(timeout time.Duration) (sink.Sink, error) {
+	out, err := ownStdout()
 	if err != nil {
 		return nil, fmt.Errorf("standard output: %w", err)
 	}
-	syscall.CloseOnExec(fd)
-	return &fileSink{out: os.NewFile(uintptr(fd), "standard output"), timeout: cfg.Timeout}, nil
+	return &fileSink{out: out, timeout: timeout}, nil
 }
 
 // New returns the sink file.
-func New(cfg *config.Delivery, _ *slog.Logger) (sink.Sink, error) {
-	if cfg.Path == "" {
+func New(path string, timeout time.Duration) (sink.Sink, error) {
+	if path == "" {
 		return nil, config.Errorf("path", "sink file needs the name of a file")
 	}
-	s := &fileSink{path: cfg.Path, timeout: cfg.Timeout}
+	s := &fileSink{path: path, timeout: timeout}
 	if err := s.follow(); err != nil {
 		return nil, config.Errorf("path", "use a file that can be written: %w", err)
 	}

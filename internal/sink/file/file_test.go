@@ -2,14 +2,20 @@ package file
 
 import (
 	"errors"
+	"log/slog"
 	"os"
 	"testing"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
+
+func construct(cfg *config.Delivery, _ *slog.Logger) (sink.Sink, error) {
+	return New(cfg.Path, cfg.Timeout)
+}
 
 func content(t *testing.T, path string) string {
 	t.Helper()
@@ -20,7 +26,7 @@ func content(t *testing.T, path string) string {
 
 func TestFileAppendsAndFollowsRotation(t *testing.T) {
 	path, want := testlog.WriteFile(t, "events.json", `{"torn`), sinktest.Cluster().Lines()
-	s := sinktest.Open(t, New, "sink", "file", "path", path)
+	s := sinktest.Open(t, construct, "sink", "file", "path", path)
 	testlog.Expect(t, "trouble", s.Try(sinktest.Cluster()), "")
 	testlog.Must(t, os.Rename(path, path+".1"))
 	testlog.Expect(t, "trouble", s.Try(sinktest.Cluster()), "")
@@ -30,10 +36,10 @@ func TestFileAppendsAndFollowsRotation(t *testing.T) {
 
 func TestFullDiskLeavesNoHalfLine(t *testing.T) {
 	items := sinktest.Parse(sinktest.Head + "x\n" + sinktest.Head + "y")
-	testlog.ExpectContains(t, sinktest.Open(t, New, "sink", "file", "path", "/dev/full").Try(items), "no space left")
+	testlog.ExpectContains(t, sinktest.Open(t, construct, "sink", "file", "path", "/dev/full").Try(items), "no space left")
 
 	path := testlog.WriteFile(t, "events.json", "")
-	file, written := sinktest.Open(t, New, "sink", "file", "path", path).Sink.(*fileSink), len(items[0].Line)+5
+	file, written := sinktest.Open(t, construct, "sink", "file", "path", path).Sink.(*fileSink), len(items[0].Line)+5
 	_, err := file.out.WriteString(items.Lines()[:written])
 	testlog.Must(t, err)
 	file.settleWritten(items, written)

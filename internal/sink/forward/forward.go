@@ -9,7 +9,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
 	"net"
 	"net/url"
@@ -37,23 +36,23 @@ type forwardSink struct {
 }
 
 // New returns the sink forward.
-func New(cfg *config.Delivery, _ *slog.Logger) (sink.Sink, error) {
-	target, err := httpclient.TargetURL(cfg, "tcp://aggregator:24224", "tcp", "tls")
+func New(server *config.Target, cfg *config.Forward) (sink.Sink, error) {
+	target, err := httpclient.TargetURL(server, "tcp://aggregator:24224", "tcp", "tls")
 	if err != nil {
 		return nil, err
 	}
 	target.Host = net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), "24224"))
 	s := &forwardSink{
-		url: target, timeout: cfg.Timeout, identity: identityOf(cfg), dial: new(net.Dialer).DialContext, turn: make(chan struct{}, 1),
+		url: target, timeout: server.Timeout, identity: identityOf(cfg), dial: new(net.Dialer).DialContext, turn: make(chan struct{}, 1),
 		entries: jsonpack.NewBuffer(), message: jsonpack.NewBuffer(),
 	}
 	if target.Scheme == "tls" {
-		tlsConfig, err := httpclient.TLSConfig(cfg)
+		tlsConfig, err := httpclient.TLSConfig(server)
 		if err != nil {
 			return nil, err
 		}
 		s.dial = (&tls.Dialer{Config: tlsConfig}).DialContext
-	} else if cfg.CAFile != "" || cfg.CertFile != "" {
+	} else if server.CAFile != "" || server.CertFile != "" {
 		return nil, config.Errorf("url", "use the scheme tls, or ca_file and cert_file have no effect")
 	}
 	return s, nil

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"strings"
 	"sync"
@@ -15,10 +16,15 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
+
+func construct(cfg *config.Delivery, _ *slog.Logger) (sink.Sink, error) {
+	return New(&cfg.Target, &cfg.Forward)
+}
 
 // An aggregator takes one packed message on each connection.
 type aggregator struct {
@@ -83,7 +89,7 @@ func TestForward(t *testing.T) {
 		"tcp": plain, "tls": func(l net.Listener) net.Listener { return tls.NewListener(l, cert.Server()) },
 	} {
 		a := &aggregator{reply: func(chunk string) any { return map[string]string{"ack": chunk} }}
-		s := sinktest.Open(t, New, "sink", "forward", "url", scheme+"://"+a.listen(t, wrap), "ca_file", map[string]string{"tls": cert.CertFile}[scheme])
+		s := sinktest.Open(t, construct, "sink", "forward", "url", scheme+"://"+a.listen(t, wrap), "ca_file", map[string]string{"tls": cert.CertFile}[scheme])
 		items := sinktest.Cluster()
 		// The second send finds its connection closed.
 		testlog.Expect(t, scheme, s.Try(items[:100])+s.Try(items[100:]), "")
@@ -100,7 +106,7 @@ func TestForwardNeedsItsAck(t *testing.T) {
 		"shared key":    func(string) any { return []any{"HELO", map[string]string{"nonce": "n"}} },
 	} {
 		items, limit := sinktest.Parse(sinktest.Head+"x"), map[bool]string{true: "100ms", false: "1m"}[reply == nil]
-		s := sinktest.Open(t, New, "sink", "forward", "url", "tcp://"+(&aggregator{reply: reply}).listen(t, plain), "timeout", limit)
+		s := sinktest.Open(t, construct, "sink", "forward", "url", "tcp://"+(&aggregator{reply: reply}).listen(t, plain), "timeout", limit)
 		err := s.Send(t.Context(), items)
 		testlog.ExpectContains(t, fmt.Sprint(err), want)
 		testlog.Expect(t, "the target is at fault", errors.Is(err, sink.ErrUnreachable), true)

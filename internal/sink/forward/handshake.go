@@ -27,7 +27,7 @@ type identity struct {
 	hostname, username  string
 }
 
-func identityOf(cfg *config.Delivery) identity {
+func identityOf(cfg *config.Forward) identity {
 	host, _ := os.Hostname() // there is a default
 	return identity{sharedKey: cfg.SharedKey, password: cfg.Password, hostname: cmp.Or(cfg.SelfHostname, host, "klogtrace"), username: cfg.Username}
 }

@@ -40,11 +40,11 @@ type source struct {
 	isFixed bool
 }
 
-func newLabeller(cfg *config.Delivery, log *slog.Logger) *labeller {
+func newLabeller(cfg *config.Loki, hostName string, log *slog.Logger) *labeller {
 	l := &labeller{labels: sourcesOf(cfg.Labels), metadata: sourcesOf(cfg.StructuredMetadata), lateAfter: cfg.LateAfter}
 	// Nodes that shared a stream would lose entries to Loki's out-of-order window.
 	if !l.has("node") {
-		l.labels = append(l.labels, source{name: "node", value: func(item *sink.Item) string { return cmp.Or(item.Origin.Node, cfg.HostName) }})
+		l.labels = append(l.labels, source{name: "node", value: func(item *sink.Item) string { return cmp.Or(item.Origin.Node, hostName) }})
 	}
 	if l.lateAfter > 0 && (l.has(lateLabel) || len(l.labels) >= maxLabels) {
 		log.Warn("labels leaves no room for the label late, so Loki may refuse late events; use fewer labels, and none of that name", "at_most", maxLabels-2)

@@ -29,14 +29,14 @@ type lokiSink struct {
 
 var _ sink.Divider = (*lokiSink)(nil)
 
-// New returns the sink loki.
-func New(cfg *config.Delivery, log *slog.Logger) (sink.Sink, error) {
-	target, err := push.NewTarget(cfg, "http://loki:3100", "/loki/api/v1/push")
+// New returns the sink loki. The host's name is the label node of events that name none.
+func New(server *config.Target, cfg *config.Loki, hostName string, log *slog.Logger) (sink.Sink, error) {
+	target, err := push.NewTarget(server, "http://loki:3100", "/loki/api/v1/push")
 	if err != nil {
 		return nil, err
 	}
 	// Loki and its look-alikes disagree on whether gzipped protobuf is also in snappy, so gzip takes JSON.
-	return &lokiSink{Target: target, labeller: newLabeller(cfg, log), pace: newPace(cfg), asJSON: cfg.Gzip, log: log}, nil
+	return &lokiSink{Target: target, labeller: newLabeller(cfg, hostName, log), pace: newPace(cfg), asJSON: server.Gzip, log: log}, nil
 }
 
 // DividesBatches makes it a [sink.Divider]. Each stream of a batch costs a request, however few events it has.

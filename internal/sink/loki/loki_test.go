@@ -2,19 +2,26 @@ package loki
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/internal/testkit/testloki"
 )
 
+func construct(cfg *config.Delivery, log *slog.Logger) (sink.Sink, error) {
+	return New(&cfg.Target, &cfg.Loki, cfg.HostName, log)
+}
+
 func openLoki(t *testing.T, loki *testloki.Loki, options ...string) *sinktest.Sink {
 	t.Helper()
 	usual := []string{"sink", "loki", "url", sinktest.Serve(t, loki.ServeHTTP), "stream_rate", "0", "total_rate", "0"}
-	return sinktest.Open(t, New, append(usual, options...)...)
+	return sinktest.Open(t, construct, append(usual, options...)...)
 }
 
 func TestStoresEachEventOnce(t *testing.T) {

@@ -28,7 +28,7 @@ type pace struct {
 	limitSince   time.Time
 }
 
-func newPace(cfg *config.Delivery) *pace {
+func newPace(cfg *config.Loki) *pace {
 	p := &pace{streamRate: cfg.StreamRate, totalRate: cfg.TotalRate, usualBytes: largestPush, streamFreeAt: make(map[string]time.Time)}
 	for _, rate := range []int64{p.streamRate, p.totalRate} {
 		if rate > 0 {

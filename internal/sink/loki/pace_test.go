@@ -15,7 +15,7 @@ import (
 )
 
 func TestPushesWaitForTheirStreamAndForAllOthers(t *testing.T) {
-	p, now := newPace(&config.Delivery{StreamRate: 1000, TotalRate: 4000}), time.Now()
+	p, now := newPace(&config.Loki{StreamRate: 1000, TotalRate: 4000}), time.Now()
 	testlog.Expect(t, "bytes of a push", p.pushBytes(now), 250)
 	var starts []string
 	for _, stream := range []string{"a", "b", "a", "c"} {

@@ -68,7 +68,7 @@ func TestALabelsValueCannotForgeARefusal(t *testing.T) {
 }
 
 func TestBlockedIngestionIsRetried(t *testing.T) {
-	s := sinktest.Open(t, New, "sink", "loki", "url", sinktest.Serve(t, sinktest.Answer(statusBlocked, "")))
+	s := sinktest.Open(t, construct, "sink", "loki", "url", sinktest.Serve(t, sinktest.Answer(statusBlocked, "")))
 	expectKind(t, s.Send(t.Context(), aged(0)), sink.ErrBusy)
 }
 

@@ -21,8 +21,8 @@ type otlpSink struct {
 }
 
 // New returns the sink otlp.
-func New(cfg *config.Delivery, log *slog.Logger) (sink.Sink, error) {
-	target, err := push.NewTarget(cfg, "http://collector:4318", "/v1/traces")
+func New(server *config.Target, log *slog.Logger) (sink.Sink, error) {
+	target, err := push.NewTarget(server, "http://collector:4318", "/v1/traces")
 	if err != nil {
 		return nil, err
 	}

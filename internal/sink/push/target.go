@@ -27,8 +27,8 @@ type Target struct {
 }
 
 // NewTarget gives a url without a path the usual one.
-func NewTarget(cfg *config.Delivery, example, usualPath string) (*Target, error) {
-	client, err := httpclient.New(cfg, example)
+func NewTarget(cfg *config.Target, example, usualPath string) (*Target, error) {
+	client, err := httpclient.NewClient(cfg, example)
 	if err != nil {
 		return nil, err
 	}

@@ -125,9 +125,9 @@ func TestMutualTLS(t *testing.T) {
 func TestSinksRefuseToStart(t *testing.T) {
 	junk := testlog.WriteFile(t, "junk", "")
 	for options, want := range map[string]string{
-		"sink loki":                                                 "option url: sink loki needs one, such as http://loki:3100 (Fluent Bit keeps host, port and tls",
-		"sink otlp url tcp://127.0.0.1":                             "option url: sink otlp takes the scheme http or https",
-		"sink forward url http://127.0.0.1":                         "option url: sink forward takes the scheme tcp or tls",
+		"sink loki":                                                 "option url: is needed, such as http://loki:3100",
+		"sink otlp url tcp://127.0.0.1":                             "option url: needs the scheme http or https",
+		"sink forward url http://127.0.0.1":                         "option url: needs the scheme tcp or tls",
 		"sink loki url http://127.0.0.1:0":                          "use a port from 1",
 		"sink file":                                                 "option path",
 		"sink file path " + t.TempDir():                             "option path",

@@ -13,16 +13,21 @@ import (
 	"github.com/klogtrace/klogtrace/internal/sink/otlp"
 )
 
-var constructors = map[string]func(*config.Delivery, *slog.Logger) (sink.Sink, error){
-	"stdout":        file.NewStdout,
-	"file":          file.New,
-	"loki":          loki.New,
-	"elasticsearch": elasticsearch.New,
-	"otlp":          otlp.New,
-	"forward":       forward.New,
-}
-
 // New returns the configured sink. It does not contact the target, which may be down.
 func New(cfg *config.Delivery, log *slog.Logger) (sink.Sink, error) {
-	return constructors[cfg.Sink](cfg, log)
+	switch cfg.Sink {
+	case "stdout":
+		return file.NewStdout(cfg.Timeout)
+	case "file":
+		return file.New(cfg.Path, cfg.Timeout)
+	case "loki":
+		return loki.New(&cfg.Target, &cfg.Loki, cfg.HostName, log)
+	case "elasticsearch":
+		return elasticsearch.New(&cfg.Target, &cfg.Elasticsearch, log)
+	case "otlp":
+		return otlp.New(&cfg.Target, log)
+	case "forward":
+		return forward.New(&cfg.Target, &cfg.Forward)
+	}
+	return nil, config.Errorf("sink", "there is no sink %q", cfg.Sink)
 }

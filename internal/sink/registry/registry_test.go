@@ -1,19 +1,19 @@
 package registry
 
 import (
-	"fmt"
-	"maps"
-	"slices"
+	"path/filepath"
 	"testing"
 
 	"github.com/klogtrace/klogtrace/internal/config"
-	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
 )
 
-func TestEverySinkIsAnOptionAndDocumented(t *testing.T) {
-	names := slices.Sorted(maps.Keys(constructors))
-	testlog.Expect(t, "values of the option sink", fmt.Sprint(slices.Sorted(slices.Values(config.Sinks))), fmt.Sprint(names))
-	for _, name := range names {
-		testlog.ExpectContains(t, testlog.ReadRoot("docs/sinks.md"), "`"+name+"`")
+func TestEveryValueOfTheOptionOpensASink(t *testing.T) {
+	for _, name := range config.Sinks {
+		url := "http://127.0.0.1:1"
+		if name == "forward" {
+			url = "tcp://127.0.0.1:1"
+		}
+		sinktest.Open(t, New, "sink", name, "url", url, "path", filepath.Join(t.TempDir(), "events"))
 	}
 }
