@@ -1,4 +1,4 @@
-# As loki.yaml, but sends less. docs/shaping.md says what it saves, and what that costs.
+# As loki.yaml, but sends less. It leaves out routine kinds, and keys that no diagnosis reads.
 #   KLOGTRACE_LOG=/path/to/log KLOGTRACE_URL=http://loki:3100 fluent-bit -c conf/lean.yaml
 includes:
   - input.yaml

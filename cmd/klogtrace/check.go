@@ -21,7 +21,7 @@ func (c *console) checkCommand() *cobra.Command {
 		Long:    "Checks the main file of a Fluent Bit config, classic or YAML, and those it includes. It fails on whatever can lose lines, and prints the settings that mend it.",
 		Example: "  klogtrace check --send /etc/fluent-bit/fluent-bit.conf",
 	})
-	send := cl.Bool("send", false, "Also send one test event to the target of each klogtrace output")
+	send := cl.Bool("send", false, "Also send one test event to the target of each klogtrace output, and a test notification to its receivers")
 	return cl.runs(func(_ *config.Config, in *sources) error { return c.check(in, *send) })
 }
 

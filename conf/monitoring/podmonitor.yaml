@@ -11,6 +11,7 @@ spec:
       app.kubernetes.io/name: klogtrace
   podMetricsEndpoints:
     - port: metrics
+      honorLabels: true # an incident names its own cluster
       relabelings:
         # The dashboard's variable "server". Loki's streams have the same label.
         - {sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}

@@ -40,7 +40,7 @@ func (f Finding) String() string { return fmt.Sprintf("%v: %s: %s", f.Place, f.S
 type Options struct {
 	// Environment looks up a variable, as os.LookupEnv does.
 	Environment func(name string) (value string, set bool)
-	// Send has one event sent to the target of each output.
+	// Send has one event sent to the target of each output, and a notification to each of its receivers.
 	Send bool
 }
 

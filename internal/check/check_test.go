@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/internal/testkit/testloki"
 )
@@ -99,8 +100,8 @@ func TestKeys(t *testing.T) {
 
 func TestOptions(t *testing.T) {
 	expect(t, edit{"http://127.0.0.1:1", "loki:3100", "", " timeout 5\n kinds trace,none"}, ":20: fault: option url: use a URL", ":21: fault: option timeout", ":22: fault: option kinds")
-	expect(t, edit{"http://", "tcp://"}, ":20: fault: option url: sink loki takes the scheme")
-	expect(t, edit{" url http://127.0.0.1:1\n", ""}, ":14: fault: option url: sink loki needs one")
+	expect(t, edit{"http://", "tcp://"}, ":20: fault: option url: needs the scheme")
+	expect(t, edit{" url http://127.0.0.1:1\n", ""}, ":14: fault: option url: is needed")
 	expect(t, edit{"sink loki", "sink lokki"}, ":19: fault: option sink")
 	expect(t, edit{" sink loki\n", ""}, "warning: url means nothing to sink stdout")
 	expect(t, edit{"", " min_level warning\n labels $kinds"}, ":21: warning: min_level warning drops every trace", ":22: warning: labels takes kinds")
@@ -139,7 +140,6 @@ func TestSettingsThatLoseLinesOrCrash(t *testing.T) {
 	expect(t, edit{"Hot_Reload On", "Flush 1", "", " Workers 2"}, "fault: several workers")
 	expect(t, edit{"Hot_Reload On", "Flush 1", "", " Workers 1\n queue_limit 0"})
 	expect(t, edit{"", " queue_limit 0"}, "fault: without a queue or a worker")
-	expect(t, edit{" state_dir /state/klogtrace\n", ""}, "fault: without state_dir", "fault: without a queue or a worker")
 
 	expect(t, edit{" storage.type filesystem\n", ""}, ":4: fault: lines wait in memory until they are flushed, and a kill loses them; set storage.type filesystem")
 	expect(t, edit{"type filesystem", "type memrb"}, ":13: fault: lines wait in memory")
@@ -162,6 +162,16 @@ func TestSettingsThatLoseLinesOrCrash(t *testing.T) {
 	expect(t, edit{" Refresh_Interval 5\n", ""}, "fault: a new file can go unseen for 60 s")
 	expect(t, edit{"kube.*", "kube", "*_kube-apiserver-*", "kube"}, "warning: all files of this input count as one log")
 	expect(t, edit{"kube.*", "kube\n Path_Key path", "*_kube-apiserver-*", "kube"})
+}
+
+func TestTheDefaultStateDirHasToHoldAQueue(t *testing.T) {
+	const stateDir = " state_dir /state/klogtrace\n"
+	root := filepath.Join(t.TempDir(), "root")
+	t.Setenv(statedir.RootVariable, root)
+	expect(t, edit{stateDir, ""})
+	expect(t, edit{stateDir, "", " sink loki\n url http://127.0.0.1:1", ""}, ":14: fault: without state_dir, a kill loses")
+	testlog.AppendFile(t, root, "a file is in its place")
+	expect(t, edit{stateDir, ""}, ":14: fault: there is no queue, so an outage or a kill can lose lines: "+root+" cannot be written")
 }
 
 func TestTheMendsAreAllThatAStockTailNeeds(t *testing.T) {
@@ -246,6 +256,22 @@ func TestSend(t *testing.T) {
 	expectFindings(t, accepted, ":20: note: "+server.URL+" accepted a test event with the id "+events[0].Get("id"))
 }
 
+func TestSendTriesEachReceiverOfNotifications(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/api/v2/alerts" {
+			http.NotFound(w, r)
+		}
+	}))
+	defer server.Close()
+	text := changed(t, " sink loki\n url http://127.0.0.1:1", " alertmanager_url "+server.URL+"\n notify_url "+server.URL+"/hook")
+	expectFindings(t, findings(t, text, false))
+	expectFindings(t, findings(t, text, true), "no target to try", ":19: note: "+server.URL+" accepted a test notification",
+		":20: fault: the test notification was not delivered: "+server.URL+" answered 404")
+	expectFindings(t, findings(t, text+" diagnose off\n", false), "fault: alertmanager_url is told nothing", "fault: notify_url is told nothing")
+	expectFindings(t, findings(t, text+" notify_http_passwd a\n", false), "fault: option notify_http_user: is needed")
+	expect(t, edit{"", " alertmanager_url am:9093"}, ":21: fault: option alertmanager_url: use a URL")
+}
+
 func TestSendGivesOTLPASpan(t *testing.T) {
 	bodies := make(chan string, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -268,7 +294,7 @@ func TestShippedConfigsHaveNoFinding(t *testing.T) {
 		}
 		checked++
 		environment := func(name string) (string, bool) {
-			if name != "KLOGTRACE_URL" {
+			if !strings.HasSuffix(name, "_URL") {
 				return "/var/log/kube-apiserver.log", true
 			}
 			return cmp.Or(map[string]string{"forward.conf": "tcp"}[filepath.Base(file)], "http") + "://127.0.0.1:1", true

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/klogtrace/klogtrace/internal/check/agentconf"
+	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
 )
 
 // checkDelivery looks at the settings that decide how Fluent Bit calls the output.
@@ -16,11 +17,22 @@ func (c *checker) checkDelivery(out *output) {
 	if limit := out.Get("storage.total_limit_size"); limit.Value != "" && !limit.Off() {
 		c.report(Fault, limit.Place, "past storage.total_limit_size, Fluent Bit deletes the oldest chunks that wait for this output; remove it, and bound the disk with queue_limit")
 	}
-	if !out.hasStateDir() {
-		c.reportLoss(out.Place, "without state_dir there is no queue, and a kill loses the half entries held between flushes", Mend{out.Section, "state_dir", "/var/lib/klogtrace"})
-	}
+	c.checkStateDir(out)
 	c.checkStateIsApart(out)
 	c.checkWorkers(out)
+}
+
+func (c *checker) checkStateDir(out *output) {
+	switch state := out.option("state_dir"); {
+	case !state.Missing():
+		c.checkOutlastsPod(state, state.Value)
+	case !out.options.WantsQueue():
+		c.reportLoss(out.Place, "without state_dir, a kill loses the half entries held between flushes", Mend{out.Section, "state_dir", statedir.Root()})
+	default:
+		if err := statedir.CheckRoot(); err != nil {
+			c.report(Fault, out.Place, "there is no queue, so an outage or a kill can lose lines: %v; or set state_dir to a directory that outlasts the agent", err)
+		}
+	}
 }
 
 func (c *checker) checkOutlastsPod(agentconf.Setting, string) {}
@@ -37,8 +49,10 @@ func (c *checker) checkStateIsApart(out *output) {
 	}
 }
 
-// waitsForTarget reports whether a flush lasts as long as its sending does.
-func (out *output) waitsForTarget() bool { return out.sendsOverNetwork() && !out.hasQueue() }
+// waitsForTarget reports whether the queue is turned off, so that a flush lasts as long as its sending does.
+func (out *output) waitsForTarget() bool {
+	return out.sendsOverNetwork() && out.options.QueueLimit == 0
+}
 
 func (c *checker) checkWorkers(out *output) {
 	setting := out.Get("workers")
@@ -46,12 +60,12 @@ func (c *checker) checkWorkers(out *output) {
 	reloads := c.agent.Service.Get("hot_reload").On()
 	switch {
 	case workers > 0 && reloads:
-		c.report(Fault, setting.Place, "Fluent Bit crashes within a few hot reloads when a Go output has workers; remove Workers and set state_dir, or turn Hot_Reload off")
+		c.report(Fault, setting.Place, "Fluent Bit crashes within a few hot reloads when a Go output has workers; remove Workers, or turn Hot_Reload off")
 	case workers > 1:
-		c.report(Fault, setting.Place, "several workers flush chunks out of order, which breaks up traces; remove Workers and set state_dir")
+		c.report(Fault, setting.Place, "several workers flush chunks out of order, which breaks up traces; remove Workers")
 	case workers == 1 && !out.waitsForTarget():
 		c.report(Warning, setting.Place, "this output needs no worker, and one crashes a Fluent Bit that is started with --enable-hot-reload; remove Workers")
 	case workers == 0 && out.waitsForTarget():
-		c.report(Fault, setting.Place, "without a queue or a worker, a slow target holds up all of Fluent Bit; set state_dir, with a queue_limit above 0")
+		c.report(Fault, setting.Place, "without a queue or a worker, a slow target holds up all of Fluent Bit; set a queue_limit above 0")
 	}
 }

@@ -26,18 +26,12 @@ func (out *output) option(name string) agentconf.Setting {
 // sendsOverNetwork reports whether the target can be slow or away.
 func (out *output) sendsOverNetwork() bool { return !out.option("sink").Is("", "stdout", "file") }
 
-// hasQueue reports whether a flush returns without waiting for the target.
-func (out *output) hasQueue() bool { return out.hasStateDir() && out.options.QueueLimit > 0 }
-
-func (out *output) hasStateDir() bool {
-	stateDir := out.option("state_dir")
-	return stateDir.Value != "" || !stateDir.Known()
-}
-
 // checkOptions does what the plugin does at start-up, short of touching its files.
 func (c *checker) checkOptions(out *output) {
 	unset := c.noteUnsetVariables(out)
 	leftOut := c.loadOptions(out)
+	send := c.Send && !unset && leftOut == nil
+	c.checkNotifications(out, send)
 	if slices.Contains(leftOut, "sink") || !out.option("sink").Known() {
 		return
 	}
@@ -50,7 +44,7 @@ func (c *checker) checkOptions(out *output) {
 	}
 	switch {
 	case out.sendsOverNetwork():
-		c.checkSink(out, leftOut, c.Send && !unset && leftOut == nil)
+		c.checkSink(out, leftOut, send)
 	case out.options.Sink == "file" && out.options.Path == "":
 		c.reportOption(out, config.Errorf("path", "sink file needs the name of a file"))
 	case c.Send:

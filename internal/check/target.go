@@ -6,6 +6,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/notify"
 	"github.com/klogtrace/klogtrace/internal/pipeline"
 	"github.com/klogtrace/klogtrace/internal/sink"
 	"github.com/klogtrace/klogtrace/parser"
@@ -47,4 +48,27 @@ func newProbe(options config.Pipeline, sinkName string, now time.Time) *sink.Ite
 	id := event.Hash("check", []byte(now.Format(time.RFC3339Nano)))
 	chain.Finish(&event.Event{Event: parsed, ID: id, Origin: &event.Origin{Tag: "klogtrace.check"}})
 	return probe
+}
+
+func (c *checker) checkNotifications(out *output, send bool) {
+	receivers := &out.options.Notifications
+	for _, name := range []string{"alertmanager_url", "notify_url"} {
+		if out.options.Given(name) && !out.options.Diagnose {
+			c.report(Fault, out.option(name).Place, "%s is told nothing while diagnose is off; remove one of them", name)
+		}
+	}
+	if err := notify.Check(receivers); err != nil {
+		c.reportOption(out, err)
+		return
+	}
+	if !send {
+		return
+	}
+	for _, trial := range notify.Try(context.Background(), receivers, out.options.Timeout) {
+		if at := out.option(trial.Option).Place; trial.Err != nil {
+			c.report(Fault, at, "the test notification was not delivered: %v", trial.Err)
+		} else {
+			c.report(Note, at, "%s accepted a test notification", trial.Origin)
+		}
+	}
 }

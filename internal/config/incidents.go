@@ -5,13 +5,18 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 )
 
 // Incidents is how the plugin tells what it sees.
 type Incidents struct {
+	Diagnose      bool
 	MetricsListen string
 	Notifications Notifications
 }
+
+// OldestLiveEvidence is how old, by the wall clock, the latest evidence of an incident may be for it to alert anybody.
+const OldestLiveEvidence = 10 * time.Minute
 
 // Notifications is who is told of incidents.
 type Notifications struct{ Alertmanager, Webhook Receiver }
@@ -36,6 +41,9 @@ const (
 
 var incidentOptions = slices.Concat(
 	[]Option{
+		{Name: "diagnose", Group: PluginGroup, Default: "on", Switch: true,
+			Help: "Find incidents while they happen, for events of kind `incident`, notifications and metrics",
+			set:  into(parseSwitch, func(c *Config) *bool { return &c.Diagnose })},
 		{Name: "metrics_listen", Group: PluginGroup,
 			Help: "Address that serves Prometheus metrics at `/metrics`, as `127.0.0.1:2021`",
 			set:  into(parseListenAddress, func(c *Config) *string { return &c.MetricsListen })},

@@ -9,9 +9,10 @@ import (
 // A Set is the metrics of one instance. It is safe for concurrent use, and a
 // nil Set counts nothing.
 type Set struct {
-	mu       sync.Mutex
-	families []family // by Metric
-	joined   []byte   // holds a label that is made of two values
+	mu        sync.Mutex
+	families  []family               // by Metric
+	joined    []byte                 // holds a label that is made of two values
+	incidents map[incidentKey]string // the labels of those that are open
 
 	spareTallies []*Set
 	scrapes      int // how many there have been
@@ -112,6 +113,9 @@ func (s *Set) scrape(by *scraper) []byte {
 	for i := range s.families {
 		s.families[i].settle(s.scrapes)
 		s.families[i].write(&out, known)
+		if Metric(i) == openIncidents {
+			s.writeIncidents(&out)
+		}
 	}
 	return out.Bytes()
 }

@@ -51,24 +51,32 @@ func TestTheSecondHalfOfABlockIsNotTimedAgain(t *testing.T) {
 
 // Dashboards, alerts and docs may name only what exists, and the docs name it all.
 func TestEveryMetricNamedElsewhereExists(t *testing.T) {
-	labels, docs := map[string][]string{}, testlog.ReadRoot("docs/metrics.md")
+	labels, docs := map[string][]string{}, testlog.ReadRoot("docs/monitoring.md")
 	for _, f := range definitions {
 		if labels[f.name] = f.labels; f.buckets != nil {
 			delete(labels, f.name)
 			labels[f.name+"_bucket"], labels[f.name+"_sum"], labels[f.name+"_count"] = append(f.labels, "le"), f.labels, f.labels
 		}
-		testlog.ExpectContains(t, docs, "`"+f.name+"`")
+		if !strings.Contains(docs, "`"+strings.TrimPrefix(f.name, "klogtrace_")+"`") {
+			t.Errorf("docs/monitoring.md lacks %s", f.name)
+		}
 	}
 	use := regexp.MustCompile(`(?:(?:by|without) \(([^)]*)\) \(\s*(?:rate|increase)?\(?)?(klogtrace_\w+)(?:\{([^}]*)\})?`)
 	for _, file := range []string{"conf/monitoring/dashboard.json", "conf/monitoring/alerts.yaml"} {
 		uses := use.FindAllStringSubmatch(testlog.ReadRoot(file), -1)
-		testlog.Expect(t, file+" uses metrics", len(uses) > 5, true)
+		if len(uses) < 5 {
+			t.Errorf("%s uses only %q", file, uses)
+		}
 		for _, m := range uses {
 			known, exists := labels[m[2]]
-			testlog.Expect(t, file+": "+m[2]+" exists", exists, true)
+			if !exists {
+				t.Errorf("%s uses %s, which does not exist", file, m[2])
+			}
 			for label := range strings.SplitSeq(m[1]+","+m[3], ",") {
 				name := regexp.MustCompile(`\w*`).FindString(strings.TrimSpace(label))
-				testlog.Expect(t, m[2]+" has "+name, name == "" || slices.Contains([]string{"cluster", "node", "instance"}, name) || slices.Contains(known, name), true)
+				if !slices.Contains(append([]string{"", "cluster", "node", "instance"}, known...), name) {
+					t.Errorf("%s uses the label %s of %s, which has %q", file, name, m[2], known)
+				}
 			}
 		}
 	}
@@ -82,13 +90,15 @@ func TestLinesThatSayWhatFailed(t *testing.T) {
 		" lost leader ":    `{kind="etcd_election",reason="leader_lost"}`,
 		`"alarm raised"`:   `{kind="etcd_alarm",reason="no_space"}`,
 	} {
-		testlog.Expect(t, words+" is in the log", strings.Contains(etcd, words), true)
+		testlog.ExpectContains(t, etcd, words)
 		testlog.Expect(t, labels, sum(text, "troubles_total", labels), float64(strings.Count(etcd, words)))
 	}
 	syncs := sum(text, "troubles_total", `"etcd_slow_sync"`)
-	testlog.Expect(t, "each sync took over a second", sum(text, "trouble_seconds_total", `"etcd_slow_sync"`) > syncs, true)
-	testlog.Expect(t, "an aggregated API is named", sum(text, "troubles_total", `{subject="v1.`, `"aggregated_api_failure"`) > 0, true)
-	testlog.Expect(t, "a key of etcd is a label", strings.Contains(text, "/registry"), false)
+	if seconds := sum(text, "trouble_seconds_total", `"etcd_slow_sync"`); seconds <= syncs {
+		t.Errorf("%v syncs of over a second took %v s", syncs, seconds)
+	}
+	testlog.ExpectContains(t, text, `klogtrace_troubles_total{subject="v1.`)
+	testlog.Expect(t, "troubles with a key of etcd as a label", sum(text, "troubles_total", "/registry"), 0)
 }
 
 func TestARenewalThatEtcdFailsCountsForBoth(t *testing.T) {

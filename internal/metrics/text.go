@@ -20,12 +20,7 @@ func (f *family) write(out *bytes.Buffer, known int) {
 }
 
 func (f *family) writeSeries(out *bytes.Buffer, s *series) {
-	var pairs []string
-	for i, name := range f.labels {
-		if s.labels[i] != "" {
-			pairs = append(pairs, pair(name, s.labels[i]))
-		}
-	}
+	pairs := f.pairs(s.labels[:])
 	if f.buckets == nil {
 		writeSample(out, f.name, pairs, s.value)
 		return
@@ -41,6 +36,16 @@ func (f *family) writeSeries(out *bytes.Buffer, s *series) {
 	}
 	writeSample(out, f.name+"_sum", pairs, s.value)
 	writeSample(out, f.name+"_count", pairs, float64(total))
+}
+
+// pairs leaves out the labels whose value is empty.
+func (d *definition) pairs(values []string) (pairs []string) {
+	for i, name := range d.labels {
+		if values[i] != "" {
+			pairs = append(pairs, pair(name, values[i]))
+		}
+	}
+	return pairs
 }
 
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)

@@ -1,0 +1,92 @@
+package notify
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/rawjson"
+)
+
+const (
+	// alertLifetime is how long an alert fires without being sent again. It outlasts the restart of an agent.
+	alertLifetime = 4 * time.Minute
+	// resendEvery also brings the alerts back to an Alertmanager that has restarted.
+	resendEvery    = 30 * time.Second
+	maxLabelBytes  = 128
+	defaultRunbook = "https://github.com/klogtrace/klogtrace/blob/main/docs/diagnosis.md"
+)
+
+// An alert is as Alertmanager's API v2 takes it. One whose end has passed is resolved.
+type alert struct {
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+	StartsAt    time.Time         `json:"startsAt"`
+	EndsAt      time.Time         `json:"endsAt"`
+}
+
+// updateAlerts goes by labels and not by ids, as Alertmanager does: two incidents may share an alert.
+// New alerts go before the resolved ones, so that a change of label never looks like a recovery.
+func (n *Notifier) updateAlerts(open []*diagnose.Incident, now time.Time) {
+	wanted := make(map[string]bool)
+	for _, inc := range open {
+		labels := labelsOf(inc, n.env.Node)
+		key := fmt.Sprintf("%q", labels)
+		left := n.Firing[key].EndsAt.Sub(now)
+		if left <= 0 && !isWorthTelling(inc, now) {
+			continue
+		}
+		wanted[key] = true
+		if left <= alertLifetime-resendEvery {
+			n.Firing[key] = newAlert(inc, labels, now)
+			n.post(alertmanager, key, []alert{n.Firing[key]}, now.Add(alertLifetime))
+		}
+	}
+	for key, resolved := range n.Firing {
+		if wanted[key] {
+			continue
+		}
+		delete(n.Firing, key)
+		if expires := resolved.EndsAt; expires.After(now) {
+			resolved.EndsAt = now
+			n.post(alertmanager, key, []alert{resolved}, expires)
+		}
+	}
+}
+
+func labelsOf(inc *diagnose.Incident, node string) map[string]string {
+	words := wordsOf(inc)
+	return withoutEmpty(map[string]string{
+		"alertname": "KlogtraceIncident",
+		"cluster":   words.line(inc.Cluster),
+		"cause":     string(inc.Cause),
+		"severity":  string(inc.Severity),
+		"subject":   rawjson.CutText(words.line(inc.Subject), maxLabelBytes),
+		"node":      node,
+	})
+}
+
+func newAlert(inc *diagnose.Incident, labels map[string]string, now time.Time) alert {
+	words := wordsOf(inc)
+	annotations := withoutEmpty(map[string]string{
+		"summary":     words.line(inc.Summary()),
+		"description": words.line(inc.Why),
+		"impact":      words.impact(),
+		"suspect":     words.suspect(),
+		"action":      words.lines(inc.Next),
+		"runbook_url": cmp.Or(inc.Runbook, defaultRunbook),
+		"incident":    inc.ID,
+	})
+	start := latestStart(inc)
+	if start.After(now) { // Alertmanager refuses an alert that ends before it starts
+		start = now
+	}
+	return alert{Labels: labels, Annotations: annotations, StartsAt: start, EndsAt: now.Add(alertLifetime)}
+}
+
+func withoutEmpty(values map[string]string) map[string]string {
+	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
+	return values
+}

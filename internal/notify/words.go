@@ -1,0 +1,120 @@
+package notify
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/internal/terminal"
+)
+
+// maxLineBytes keeps a whole announcement within what chat services take.
+const maxLineBytes = 600
+
+// words tell of one incident, in text that a chat service shows as it is.
+type words struct {
+	*diagnose.Incident
+	// clients has the names from User-Agents, which anybody can choose.
+	clients []string
+}
+
+func wordsOf(inc *diagnose.Incident) words {
+	w := words{Incident: inc}
+	for _, suspect := range inc.Suspects {
+		w.clients = append(w.clients, suspect.Component)
+	}
+	for _, victim := range inc.Victims {
+		w.clients = append(w.clients, victim.Component)
+	}
+	return w
+}
+
+// markup is what mentions somebody or makes a link, in Slack, Markdown or HTML. No service's escapes
+// work in the others, so it is changed in a way that shows: <!channel> becomes ‹!channel>, and @all becomes [@]all.
+var markup = strings.NewReplacer("<", "‹", "@", "[@]", "://", "[:]//", "www.", "www[.]")
+
+// line makes text that may quote a log fit for one line of a notification.
+func (w words) line(text string) string {
+	for _, client := range w.clients { // a bare domain becomes a link too
+		text = strings.ReplaceAll(text, client, strings.ReplaceAll(client, ".", "[.]"))
+	}
+	text = markup.Replace(terminal.Safe(rawjson.CutText(text, maxLineBytes)))
+	return strings.ReplaceAll(text, "](", "] (")
+}
+
+// lines is for advice, which may hold a manifest.
+func (w words) lines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i := range lines {
+		lines[i] = w.line(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (w words) impact() string {
+	var parts []string
+	if requests := w.Requests; requests.Failed+requests.Slow > 0 {
+		parts = append(parts, fmt.Sprintf("Requests: %d failed, %d slow.", requests.Failed, requests.Slow))
+	}
+	for _, lease := range w.Leases {
+		if lease.State == diagnose.Lost {
+			parts = append(parts, "The lease "+lease.Name+" was lost.")
+		}
+	}
+	return w.line(strings.Join(parts, " "))
+}
+
+func (w words) suspect() string {
+	if len(w.Suspects) == 0 {
+		return ""
+	}
+	first := w.Suspects[0]
+	names := slices.DeleteFunc([]string{first.Component, first.User, first.IP}, func(name string) bool { return name == "" })
+	return w.line(strings.Join(names, ", ") + ": " + first.Why)
+}
+
+// latestStart is when the incident last opened.
+func latestStart(inc *diagnose.Incident) time.Time {
+	if len(inc.Episodes) == 0 {
+		return inc.Start
+	}
+	return inc.Episodes[len(inc.Episodes)-1].Start
+}
+
+// announcement starts with a line such as
+//
+//	OUTAGE in prod: etcd was out of space, on etcd-cp1.
+func (w words) announcement(transition diagnose.Transition, node string) string {
+	const layout = "2006-01-02 15:04:05 UTC"
+	status, start := strings.ToUpper(string(w.Severity)), latestStart(w.Incident)
+	when := "Since " + start.UTC().Format(layout)
+	switch transition {
+	case diagnose.Worsened:
+		status = "NOW " + status
+	case diagnose.Ended:
+		status = "RESOLVED"
+		when = fmt.Sprintf("From %s, for %v", start.UTC().Format(layout), w.End.Sub(start).Round(time.Second))
+	}
+	if w.Cluster != "" {
+		status += " in " + w.Cluster
+	}
+	var text strings.Builder
+	add := func(title, value string) {
+		if value != "" {
+			text.WriteString("\n" + title + value)
+		}
+	}
+	text.WriteString(w.line(status + ": " + w.Summary()))
+	add("", w.line(when+", as seen from "+node+"."))
+	add("", w.impact())
+	if transition != diagnose.Ended {
+		add("Why: ", w.line(w.Why))
+		add("Suspect: ", w.suspect())
+		add("Next: ", w.lines(w.Next))
+		add("Runbook: ", w.Runbook)
+	}
+	return text.String()
+}
