@@ -294,7 +294,7 @@ func TestShippedConfigsHaveNoFinding(t *testing.T) {
 		}
 		checked++
 		environment := func(name string) (string, bool) {
-			if !strings.HasSuffix(name, "_URL") {
+			if name != "KLOGTRACE_URL" {
 				return "/var/log/kube-apiserver.log", true
 			}
 			return cmp.Or(map[string]string{"forward.conf": "tcp"}[filepath.Base(file)], "http") + "://127.0.0.1:1", true

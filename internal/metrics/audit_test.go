@@ -38,7 +38,9 @@ func TestARealAuditLogIsCountedOnceBesideItsTraces(t *testing.T) {
 			failed++
 		}
 	}
-	testlog.Expect(t, "the log has every sort", slow > 100 && throttled > 0 && failed > throttled, true)
+	if slow <= 100 || throttled == 0 || failed <= throttled {
+		t.Fatalf("the log lacks a sort of request: %v slow, %v throttled, %v failed", slow, throttled, failed)
+	}
 
 	serverLog := testlog.Read(run + "apiserver.log.gz")
 	both := metricsOf(testlog.Read(run+"audit.log.gz"), serverLog)
@@ -52,7 +54,9 @@ func TestARealAuditLogIsCountedOnceBesideItsTraces(t *testing.T) {
 	testlog.Expect(t, "429s", sum(both, "audit_failed_requests_total", `code="429"`), throttled)
 	traced := metricsOf(serverLog)
 	for _, name := range []string{"trace_duration_seconds_count", "client_slow_seconds_total", "webhook_slow_seconds_total"} {
-		testlog.Expect(t, name+" is counted", sum(traced, name) > 0, true)
+		if sum(traced, name) == 0 {
+			t.Errorf("%s is 0", name)
+		}
 		testlog.Expect(t, name, sum(both, name), sum(traced, name))
 	}
 }

@@ -40,7 +40,9 @@ func TestAnEndlessFloodLosesNoCountAndKeepsItsBounds(t *testing.T) {
 	for round := 1; round <= rounds; round++ {
 		flush(s, append(oneOffs(fmt.Sprint(round, "-"), flood), traceBy("steady", 2*time.Second), traceBy("1-0", time.Second/8))...)
 		family := &s.families[tracedClientSeconds]
-		testlog.Expect(t, "memory is bounded", len(family.byLabels) <= 3*defaultPlaces+maxReplaced*farewellScrapes+1, true)
+		if held, most := len(family.byLabels), 3*defaultPlaces+maxReplaced*farewellScrapes+1; held > most {
+			t.Errorf("%d series are held, want at most %d", held, most)
+		}
 		text := string(s.Text())
 		testlog.Expect(t, "the steady client", sum(text, clients, `"steady"`), float64(2*round))
 		if round%3 != 0 {
@@ -53,7 +55,9 @@ func TestAnEndlessFloodLosesNoCountAndKeepsItsBounds(t *testing.T) {
 				increase += now[name] - last[name]
 			}
 		}
-		testlog.Expect(t, "series are bounded", len(now) <= defaultPlaces+maxReplaced*farewellScrapes+1, true)
+		if most := defaultPlaces + maxReplaced*farewellScrapes + 1; len(now) > most {
+			t.Errorf("%d series are shown, want at most %d", len(now), most)
+		}
 		last = now
 	}
 	testlog.Expect(t, "increase", increase, rounds*(flood+2.125))
