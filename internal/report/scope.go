@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/timerange"
 	"github.com/klogtrace/klogtrace/parser"
@@ -17,6 +18,8 @@ type Scope struct {
 	// Cluster is a whole name, and Server is part of one.
 	Cluster, Server string
 	RequestFilter
+
+	latest time.Time // of the events that FollowDate was given
 }
 
 // A RequestFilter picks requests by what they are. An empty field admits everything.
@@ -116,7 +119,29 @@ func (s *Scope) admitsServer(server string) bool { return strings.Contains(serve
 
 // Admits reports whether an event is asked about. One that names no request is not, once requests are narrowed.
 func (s *Scope) Admits(ev *event.Event) bool {
-	return s.admitsCluster(ClusterOf(ev)) && s.admitsServer(ev.Server) && s.admitsRequest(ev.Request) && s.Window.Overlaps(ev.Time, ev.Time)
+	return s.admitsCluster(ClusterOf(ev)) && s.admits(observe.SpanOf(ev), ev.Server, ev.Request)
+}
+
+// admits is Admits within one cluster. The request is nil for a line.
+func (s *Scope) admits(span observe.Span, server string, r *parser.Request) bool {
+	return s.Window.Overlaps(span.Start, span.End) && s.admitsServer(server) && s.admitsRequest(r)
+}
+
+// FollowDate keeps a window of clocks on the last day that the logs reach, and reports whether an event
+// has moved it. Nothing that came before that event is in the new window.
+func (s *Scope) FollowDate(ev *event.Event) bool {
+	if !s.Window.Undated || !isDated(ev) || !ev.Time.After(s.latest) {
+		return false
+	}
+	s.latest = ev.Time
+	before := s.Window
+	s.Window = before.LatestBy(ev.Time.Add(timerange.Context))
+	return !s.Window.Since.Equal(before.Since)
+}
+
+// isDated is false for an entry that may have the time at which it was read.
+func isDated(ev *event.Event) bool {
+	return ev.Level != parser.LevelUnknown || ev.Kind != parser.KindLog && ev.Problem == ""
 }
 
 // String returns words such as "since 2026-12-25 21:00:00 UTC, client kubelet".
