@@ -19,7 +19,8 @@ var (
 	toFile          = []string{"sink", "file", "path", filepath.Join("DIR", outName)}
 	queueAndMetrics = []string{"state_dir", "DIR/state", "metrics_listen", "127.0.0.1:0"}
 	// unpaced lets a backlog go to Loki as fast as it is read, and all of it before the exit.
-	unpaced = []string{"stream_rate", "0", "total_rate", "0", "exit_timeout", "5m"}
+	// The two rates keep their ratio, so a kind is spread over as many streams as by default.
+	unpaced = []string{"stream_rate", "1G", "total_rate", "4G", "exit_timeout", "5m"}
 )
 
 func (b *bench) toLoki() []string {
@@ -57,7 +58,7 @@ func (b *bench) agentGroups() []group {
 		{name: "klogtrace to Loki", run: ours(b.toLoki())},
 		{name: "klogtrace to Loki, queue and metrics", run: ours(b.toLoki(), queueAndMetrics)},
 		{name: "conf/loki.conf", run: b.withShippedOutput},
-		{name: "conf/input.conf, unparsed to Loki", long: true, expect: everyLine, run: b.withShippedInput},
+		{name: "conf/input.conf, unparsed to Loki", expect: everyLine, run: b.withShippedInput},
 		{name: "Lua to Loki", long: true, expect: noFewerEntries, run: b.inFluentBit("lua.conf", b.stock("loki"))},
 	}
 	elasticsearch := group{
@@ -79,6 +80,9 @@ func (b *bench) agentGroups() []group {
 		{name: "audit, klogtrace to file", log: audit, run: ours(toFile)},
 		{name: "audit, JSON parser and grep", log: audit, expect: everySlowEntry, run: b.inFluentBit("audit-grep.conf", stockFile)},
 		{name: "audit, klogtrace keeping slow and failed", log: audit, expect: everySlowEntry, run: ours(toFile, []string{"audit_keep", "slow,failed"})},
+	}, {
+		{name: "audit, conf/loki.conf", log: audit, run: b.withShippedOutput},
+		{name: "audit, conf/input.conf, unparsed to Loki", log: audit, expect: everyLine, run: b.withShippedInput},
 	}, {
 		{name: "CRI with metadata, unparsed to file", log: cri, long: true, expect: everyLine, run: b.inFluentBit("kubernetes.conf", stockFile)},
 		{name: "CRI with metadata, klogtrace to file", log: cri, long: true, run: b.inFluentBit("kubernetes.conf", klogtrace(host.Plugin, toFile))},

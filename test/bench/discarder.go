@@ -25,15 +25,17 @@ func startDiscarder() *discarder {
 	return d
 }
 
-// countStalls counts the events that no stock pipeline has.
-func countStalls(events []byte) int { return bytes.Count(events, []byte(`"kind":"stall"`)) }
+// countDerived counts the events that stand for no entry, and that no stock pipeline has.
+func countDerived(events []byte) int {
+	return bytes.Count(events, []byte(`"kind":"stall"`)) + bytes.Count(events, []byte(`"kind":"incident"`))
+}
 
 func (d *discarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // a short body shows in the count
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/_bulk"):
 		records := bytes.Count(body, []byte("\n")) / 2
-		d.records.Add(int64(records - countStalls(body)))
+		d.records.Add(int64(records - countDerived(body)))
 		items := strings.Repeat(`{"create":{"status":201}},`, records)
 		w.Header().Set("Content-Type", "application/json")
 		reply := `{"errors":false,"items":[` + strings.TrimSuffix(items, ",") + `]}`
@@ -42,7 +44,7 @@ func (d *discarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	case r.Header.Get("Content-Type") == "application/x-protobuf":
 		body, _ = s2.Decode(nil, body)
-		d.records.Add(int64(bytes.Count(body, []byte(`{"time":"`)) - countStalls(body)))
+		d.records.Add(int64(bytes.Count(body, []byte(`{"time":"`)) - countDerived(body)))
 	case r.Method == http.MethodPost:
 		var push struct {
 			Streams []struct{ Values []json.RawMessage }

@@ -120,7 +120,7 @@ func countRecords(path string) (records int, err error) {
 		if line := lines.Bytes(); bytes.HasPrefix(line, []byte(`{"resourceLogs":`)) {
 			records += bytes.Count(line, []byte(`"observedTimeUnixNano"`)) // the collector writes a batch on each line
 		} else {
-			records += 1 - countStalls(line)
+			records += 1 - countDerived(line)
 		}
 	}
 	return records, lines.Err()

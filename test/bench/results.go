@@ -12,6 +12,7 @@ var comparisons = [][2]string{
 	{"unparsed to null", "unparsed to file"},
 	{"conf/loki.conf", "unparsed to file"},
 	{"conf/loki.conf", "conf/input.conf, unparsed to Loki"},
+	{"audit, conf/loki.conf", "audit, conf/input.conf, unparsed to Loki"},
 	{"Lua to file", "klogtrace to file"},
 	{"regex to file", "klogtrace to file"},
 	{"collector to file", "klogtrace to file"},
