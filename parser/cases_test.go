@@ -77,10 +77,10 @@ func TestCases(t *testing.T) {
 		"record-time-ignored":       "2026; log", // a record, which only the chunk reader opens
 		"silent-aggregated-api":     "2026; aggregated_api_failure v1beta1.metrics.k8s.io timeout",
 		"silent-auth-webhook": "2026; authentication_webhook_failure https://10.12.0.5:8443/tokens?timeout=30s connection_refused; " +
-			"authentication_failure invalid_token",
+			"authentication_webhook_failure https://10.12.0.5:8443/tokens?timeout=30s connection_refused",
 		"silent-certificate-expired": "2026; certificate_expired",
 		"silent-conversion-webhook":  "2026; conversion_failure Pear.orchard.example no_service",
-		"silent-etcd-disk":           "2024; etcd_slow_sync 4.2s; log",
+		"silent-etcd-disk":           "2024; etcd_slow_sync 4.2s; request_canceled",
 		"silent-etcd-errors":         "2026; version; etcd_error timeout; etcd_error timeout",
 		"silent-etcd-no-leader":      "2026; etcd_error no_leader; log",
 		"silent-kine":                "2025; datastore_slow 6.5s; datastore_error compaction",
@@ -92,7 +92,7 @@ func TestCases(t *testing.T) {
 		"webhook-reason-other":    "2026; webhook_failure canceled",
 		"webhook-timeout-unknown": "2024; webhook_failure timeout; Create services in orchard took 10.001s (unknown)",
 		"wrong-version":           "2024; log; log; List(recursive=true) etcd3 took 801ms (storage)",
-		"year-before-first-trace": "2023; log; Get nodes elm-1 took 1.001s (unknown)",
+		"year-before-first-trace": "2023; request_canceled; Get nodes elm-1 took 1.001s (unknown)",
 		"zone-in-trace-ignored":   "2024; GuaranteedUpdate etcd3 took 2s (etcd)",
 	}
 	for _, name := range testlog.Names("cases/*.log") {

@@ -54,16 +54,18 @@ func (a *Audit) spentOn(class string, own Latency) time.Duration {
 	return own.Duration
 }
 
-// blameAuditedWebhook names the webhook if only one can be meant. A record lists
-// the mutating webhooks without their times, and no validating ones.
+// blameAuditedWebhook names the webhook if only one can be meant. A record lists the mutating
+// webhooks without their times, and of the validating ones only those that failed open.
 func (p *Parser) blameAuditedWebhook(record *auditRecord) {
+	p.webhook = Webhook{Type: "mutating"}
 	p.event.Webhook = &p.webhook
 	if p.cause.Step == PartValidatingWebhook {
-		p.webhook = Webhook{Type: "validating"}
-		return
+		p.webhook.Type = "validating"
 	}
-	p.webhook = Webhook{Type: "mutating"}
-	if record.mutatingCalls == 1 {
+	switch {
+	case len(p.audit.FailedOpen) == 1 && record.failedOpenType == p.webhook.Type:
+		p.webhook.Name = p.audit.FailedOpen[0]
+	case record.mutatingCalls == 1 && p.webhook.Type == "mutating":
 		p.webhook.Name = rawjson.Text(rawjson.Lookup(rawjson.Text(record.mutatingCall), "webhook"))
 	}
 }

@@ -46,12 +46,12 @@ type tally struct {
 }
 
 // findTraceCause sets the trace's cause. openSpans were still open at its last line.
-func (p *Parser) findTraceCause(openSpans int) {
+// hasAllSteps says that none of its lines is missing or unreadable.
+func (p *Parser) findTraceCause(openSpans int, hasAllSteps bool) {
 	ev, t := &p.event, &p.trace
 	p.cause = Cause{Class: ClassUnknown}
 	ev.Cause = &p.cause
-	// The trace of a WatchList ends with its initial events, and so does measure something.
-	if ev.Request != nil && ev.Request.LongRunning() && t.Name != "WatchList" {
+	if ev.Request != nil && ev.Request.LongRunning() {
 		return
 	}
 
@@ -62,7 +62,7 @@ func (p *Parser) findTraceCause(openSpans int) {
 	}
 	var tallies [classCount]tally
 	t.addUp(&tallies, root, openSpans > 0)
-	if ev.Request == nil && (root.class == classWebhook || root.inCacher || len(t.Steps) == 0 && ev.Problem == "") {
+	if ev.Request == nil && (root.class == classWebhook || root.inCacher || len(t.Steps) == 0 && hasAllSteps) {
 		if len(t.Steps) == 0 && gaveUpOnCache(t.Name, t.Duration) {
 			root.class = classWatchCache
 		}

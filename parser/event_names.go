@@ -46,6 +46,7 @@ const (
 	KindLeaseWaiting       = "lease_waiting"
 	KindLeaseAcquired      = "lease_acquired"
 	KindEtcdMember         = "etcd_member"
+	KindEtcdMemberRemoved  = "etcd_member_removed"
 	KindEtcdReady          = "etcd_ready"
 	KindEtcdPeerActive     = "etcd_peer_active"
 	KindEtcdLeaderTransfer = "etcd_leader_transfer"

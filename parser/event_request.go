@@ -23,6 +23,10 @@ func (p *Parser) takeRequest(url string) {
 	if r.Verb == "" {
 		r.Verb = verbOf(t.Name)
 	}
+	// This trace ends with the initial events, so it times a list and not the watch that follows.
+	if t.Name == "WatchList" {
+		r.Verb = "LIST"
+	}
 	r.complete(r.URL)
 }
 

@@ -15,8 +15,8 @@ type grammar func(p *Parser, text string) bool
 // objectGrammars read a JSON object, and lineGrammars any other text without a
 // klog header or trace marker. To add a grammar, write its file and list it here.
 var (
-	objectGrammars = []grammar{(*Parser).parseAudit, (*Parser).parseEtcdJSON, (*Parser).parseKlogJSON}
-	lineGrammars   = []grammar{(*Parser).parseAuditTail, (*Parser).parseEtcdText, (*Parser).parseRaftText, (*Parser).parseLogrus, (*Parser).parseCloudLine}
+	objectGrammars = []grammar{(*Parser).parseAudit, (*Parser).parseEtcdJSON, (*Parser).parseKlogJSON, (*Parser).parseKineJSON}
+	lineGrammars   = []grammar{(*Parser).parseAuditTail, (*Parser).parseEtcdText, (*Parser).parseRaftText, (*Parser).parseLogrus, (*Parser).parseLogrusTerminal, (*Parser).parseCloudLine}
 )
 
 // parseHeaderless reads an entry that has neither a klog header nor a trace marker.
@@ -52,7 +52,7 @@ func (p *Parser) parseBare(text string) {
 		p.parseKlogText(text)
 	}
 	if ev.Kind == KindLog {
-		ev.Message = trimEnd(text)
+		ev.Message = WithoutValues(trimEnd(text))
 		ev.Fields = ev.Fields[:0]
 	}
 }
@@ -72,7 +72,7 @@ func (p *Parser) parseCloudLine(text string) bool {
 	p.setOwnTime(logged, printed)
 	p.parseBare(rest)
 	if p.event.Kind == KindLog {
-		p.event.Message = trimEnd(text)
+		p.event.Message = WithoutValues(trimEnd(text))
 	}
 	return true
 }
@@ -97,13 +97,13 @@ func (p *Parser) setOwnTime(logged time.Time, printed string) {
 // levelNamed maps the levels of zap, logrus, capnslog and clouds to klog's.
 func levelNamed(name string) string {
 	switch strings.ToLower(name) {
-	case "trace", "debug", "info", "notice", "t", "d", "i", "n":
+	case "trace", "trac", "debug", "debu", "info", "notice", "t", "d", "i", "n":
 		return LevelInfo
 	case "warn", "warning", "w":
 		return LevelWarning
-	case "error", "dpanic", "e":
+	case "error", "erro", "dpanic", "e":
 		return LevelError
-	case "fatal", "panic", "critical", "c":
+	case "fatal", "fata", "panic", "pani", "critical", "c":
 		return LevelFatal
 	}
 	return LevelUnknown

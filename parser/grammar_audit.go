@@ -15,6 +15,7 @@ type auditRecord struct {
 	received, staged string // timestamps
 	mutatingCalls    int
 	mutatingCall     string // the annotation of the last one
+	failedOpenType   string // of the last webhook that failed open
 }
 
 // parseAudit reads an audit record in one pass.
@@ -41,7 +42,7 @@ func (p *Parser) parseAuditTail(text string) bool {
 
 func (p *Parser) readAudit(object string) {
 	ev := &p.event
-	p.audit = Audit{Latency: p.audit.Latency[:0]}
+	p.audit = Audit{Latency: p.audit.Latency[:0], FailedOpen: p.audit.FailedOpen[:0]}
 	ev.Kind = KindAudit
 	ev.Level = LevelInfo
 	ev.Audit = &p.audit
@@ -62,7 +63,10 @@ func (p *Parser) readAudit(object string) {
 	}
 
 	r.Verb = traceVerbOf(record.verb)
-	path, _, _ := strings.Cut(r.URL, "?")
+	path, _, hasQuery := strings.Cut(r.URL, "?")
+	if hasQuery {
+		r.URL = WithoutValues(r.URL)
+	}
 	r.complete(path)
 	r.ServiceAccount = serviceAccountOf(r.User) // the user is authenticated, and the User-Agent is not
 	if r.Slow() {
@@ -84,7 +88,9 @@ func (p *Parser) readAuditKey(w *rawjson.Walker, key string, record *auditRecord
 	case "verb":
 		record.verb = w.Text()
 	case "user":
-		readUser(w, r)
+		r.User = readUserName(w)
+	case "impersonatedUser":
+		r.ImpersonatedUser = readUserName(w)
 	case "sourceIPs":
 		readSourceIPs(w, r)
 	case "userAgent":
@@ -104,12 +110,13 @@ func (p *Parser) readAuditKey(w *rawjson.Walker, key string, record *auditRecord
 	}
 }
 
-func readUser(w *rawjson.Walker, r *Request) {
+func readUserName(w *rawjson.Walker) (name string) {
 	for key := range w.Keys() {
 		if key == "username" {
-			r.User = w.Text()
+			name = w.Text()
 		}
 	}
+	return name
 }
 
 // readSourceIPs takes the first address, which is the one that traces print. A client may set it with X-Forwarded-For.
@@ -152,23 +159,42 @@ func (p *Parser) readResponseStatus(w *rawjson.Walker) {
 			message = w.Text()
 		}
 	}
+	if message == "" {
+		return
+	}
+	if denial, isDenied := denialAt(unwrapStatus(message)); isDenied {
+		p.audit.Denial, p.audit.DeniedBy = denial.Reason, denial.Subject
+	}
 	// A refusal of what was sent may quote it, as in `Invalid value: "…"`.
 	const badRequest, unprocessable = 400, 422
 	if p.request.Status != badRequest && p.request.Status != unprocessable {
-		p.audit.Message = message
+		p.audit.Message = OwnWords(message)
 	}
 }
 
 func (p *Parser) readAnnotations(w *rawjson.Walker, record *auditRecord) {
+	a := &p.audit
 	for key := range w.Keys() {
-		if part, ok := strings.CutPrefix(key, "apiserver.latency.k8s.io/"); ok {
-			spent, err := time.ParseDuration(w.Text())
-			if err == nil && spent >= 0 {
-				p.audit.Latency = append(p.audit.Latency, Latency{partNamed(part), spent})
+		switch group, name, _ := strings.Cut(key, "/"); group {
+		case "apiserver.latency.k8s.io":
+			if spent, err := time.ParseDuration(w.Text()); err == nil && spent >= 0 {
+				a.Latency = append(a.Latency, Latency{partNamed(name), spent})
 			}
-		} else if strings.HasPrefix(key, "mutation.webhook.admission.k8s.io/") {
+		case "mutation.webhook.admission.k8s.io":
 			record.mutatingCalls++
 			record.mutatingCall = w.Value()
+		case "failed-open.validating.webhook.admission.k8s.io":
+			record.failedOpenType = "validating"
+			a.FailedOpen = append(a.FailedOpen, w.Text())
+		case "failed-open.mutation.webhook.admission.k8s.io":
+			record.failedOpenType = "mutating"
+			a.FailedOpen = append(a.FailedOpen, w.Text())
+		case "k8s.io":
+			if name == "deprecated" {
+				a.Deprecated = w.Text() == "true"
+			} else if name == "removed-release" {
+				a.RemovedRelease = w.Text()
+			}
 		}
 	}
 }

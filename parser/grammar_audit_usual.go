@@ -20,7 +20,7 @@ func (p *Parser) readUsualKeys(w *rawjson.Walker, record *auditRecord) {
 	w.TextAfter(`,"requestURI":`, &r.URL)
 	w.TextAfter(`,"verb":`, &record.verb)
 	if w.Passes(`,"user":`) {
-		readUser(w, r)
+		r.User = readUserName(w)
 	}
 	if w.Passes(`,"sourceIPs":`) {
 		readSourceIPs(w, r)

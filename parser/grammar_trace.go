@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,7 @@ func (p *Parser) parseTrace(number string, parts []part) {
 	ev.Kind = KindTrace
 	ev.Trace = t
 
+	hasAllSteps := ev.Problem == ""
 	depth := 0
 	if parts[0].shape != traceHead {
 		depth = len(parts[0].text) - len(strings.TrimLeft(parts[0].text, " "))
@@ -25,14 +27,16 @@ func (p *Parser) parseTrace(number string, parts []part) {
 	for len(parts) > 0 {
 		var line part
 		line, parts = nextTraceLine(parts)
-		if !p.parseTraceLine(&line, &depth) && ev.Problem == "" {
-			ev.Problem = ProblemMalformed
+		if !p.parseTraceLine(&line, &depth) {
+			hasAllSteps = false
+			ev.Problem = cmp.Or(ev.Problem, ProblemMalformed)
 		}
 	}
 	if !t.Start.IsZero() && len(p.clocks) == len(t.Steps) {
 		placeSteps(t, p.clocks)
 	}
-	p.findTraceCause(depth)
+	t.dropValues()
+	p.findTraceCause(depth, hasAllSteps)
 	p.describeLease(t.Duration)
 	ev.Message = p.describeTrace()
 }
@@ -117,14 +121,14 @@ func (p *Parser) parseHead(text string) bool {
 	return p.parseHeadFields(strings.TrimPrefix(fields, " ")) && named && dated && err == nil
 }
 
-// parseCutHead reads a first line that has no times. If it ends in ">", a pager
-// has cut it at the edge of the screen, and the fields before the cut still hold.
+// parseCutHead reads a first line that has no times. A terminal has cut it at the edge
+// of the screen, where a pager puts ">". The fields before the cut still hold.
 func (p *Parser) parseCutHead(text string) bool {
 	t := &p.trace
-	text, byPager := strings.CutSuffix(trimEnd(text), ">")
+	text = strings.TrimSuffix(trimEnd(text), ">")
 	name, fields, named := cutQuoted(text)
 	t.Name = name
-	if !byPager || !named {
+	if !named {
 		return false
 	}
 	if p.event.Problem == "" {

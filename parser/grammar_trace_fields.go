@@ -20,17 +20,19 @@ func (p *Parser) splitFields(s string) (fields []Field, ok bool) {
 func fieldValueLen(key, s string) int {
 	// A client chooses these two, so they run to the key that the server prints next.
 	const longestPath = 4096
-	switch reach := s[:min(len(s), longestPath)]; key {
+	switch start := s[:min(len(s), longestPath)]; key {
 	case "key":
-		for at := len(reach); at > 0; {
-			at = strings.LastIndexByte(reach[:at], ',')
-			if next := reach[at+1:]; at >= 0 && (strings.HasPrefix(next, "type:") ||
+		for at := len(start); at > 0; {
+			at = strings.LastIndexByte(start[:at], ',')
+			if next := start[at+1:]; at >= 0 && (strings.HasPrefix(next, "type:") ||
 				strings.HasPrefix(next, "resourceVersion:") || strings.HasPrefix(next, "resource-version:")) {
 				return at
 			}
 		}
+	case "err": // it is printed last, and may quote anything
+		return len(s)
 	case "url":
-		if at := strings.LastIndex(reach, ",protocol:"); at >= 0 && strings.Contains(reach[at:], ",mediaType:") {
+		if at := strings.LastIndex(start, ",protocol:"); at >= 0 && strings.Contains(start[at:], ",mediaType:") {
 			return at
 		}
 	}

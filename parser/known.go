@@ -1,9 +1,6 @@
 package parser
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // knownMessages gives lines their kinds. To add one, add its row here and in
 // docs/events.md. A message is recognised by its text, as file and line change
@@ -11,7 +8,7 @@ import (
 //
 // A pattern matches the start of a message. {name} takes the text up to what
 // follows it in the pattern into a field, and {} skips it. A pattern that
-// starts with * is eight bytes or more to find anywhere in the message or its error, but not
+// starts with * is seven bytes or more to find anywhere in the message or its error, but not
 // in what these quote. Such rows are tried last, in this order, so a cause
 // stands above the things that fail because of it.
 var knownMessages = []knownMessage{
@@ -35,6 +32,11 @@ var knownMessages = []knownMessage{
 	{KindHTTPRequest, "PATCH /", (*Parser).readOldHTTP},
 	{KindHTTPRequest, "DELETE /", (*Parser).readOldHTTP},
 	{KindHTTPRequest, "OPTIONS /", (*Parser).readOldHTTP},
+	{KindRequestCanceled, "context canceled", nil},
+	{KindRequestCanceled, "client disconnected", nil},
+	{KindRequestCanceled, "write tcp {}: write: broken pipe", nil},
+	{KindHandlerTimeout, "context deadline exceeded", nil},
+	{KindHandlerTimeout, "FinishRequest: post-timeout activity", nil},
 	{KindClientThrottled, "Waited for {delay} due to client-side throttling", nil},
 	{KindClientThrottled, "Waited before sending request", nil},
 
@@ -51,6 +53,44 @@ var knownMessages = []knownMessage{
 	{KindCacheSynced, "Caches are synced", (*Parser).readController},
 	{KindEndpointsReset, "Resetting endpoints for master service {} to [{endpoints}]", nil},
 
+	{KindProcessStart, "external host was not specified", of(ProgramAPIServer)},
+	{KindProcessStart, "Starting Kubernetes Scheduler", of(ProgramScheduler)},
+	{KindProcessStart, "Starting k3s {version}", of(ProgramK3s)},
+	{KindProcessStart, "Starting", (*Parser).readControllerManagerStart},
+	{KindProcessStart, "Kubelet version", startOf(ProgramKubelet, "kubeletVersion")},
+	{KindProcessStart, "starting an etcd server", startOf(ProgramEtcd, "etcd-version")},
+	{KindProcessStart, "etcd Version: {version}", of(ProgramEtcd)},
+	{KindFlag, "FLAG: --{flag}=", (*Parser).readFlagValue},
+	{KindShutdown, "Shutting down kubernetes service endpoint reconciler", of(ProgramAPIServer)},
+	{KindShutdown, "Shutting down API Priority and Fairness config worker", of(ProgramAPIServer)},
+	{KindShutdown, "Shutting down quota evaluator", of(ProgramAPIServer)},
+	{KindShutdown, "[graceful-termination] shutdown event", nil},
+	{KindShutdown, "Stopped listening on ", nil},
+	{KindShutdown, "Requested to terminate", nil},
+	{KindShutdown, "received signal; shutting down", of(ProgramEtcd)},
+	{KindShutdown, "received {} signal, shutting down", of(ProgramEtcd)},
+	{KindUncleanRestart, "Found stale data, removed previous endpoints on kubernetes service", nil},
+	{KindProcessExit, "command failed", (*Parser).readFailedCommand},
+	{KindProcessExit, "panic: ", (*Parser).readCrash},
+	{KindProcessExit, "fatal error: ", (*Parser).readCrash},
+	{KindProcessExit, "SIGABRT: ", (*Parser).readCrash},
+	{KindProcessExit, "SIGBUS: ", (*Parser).readCrash},
+	{KindProcessExit, "SIGQUIT: ", (*Parser).readCrash},
+	{KindProcessExit, "SIGSEGV: ", (*Parser).readCrash},
+
+	{KindNodeNotReady, "Event occurred", (*Parser).readNodeEvent},
+	{KindNodeNotReady, "Recording status change event message for node", (*Parser).readNodeEvent},
+	{KindNodeNotReady, "Node is NotReady. Adding it to the Taint queue", about("node")},
+	{KindNodeNotReady, "Node is unresponsive. Adding it to the Taint queue", about("node")},
+	{KindNodeNotReady, "Node became not ready", about("node")},
+	{KindNodeNotReady, "Controller detected that all Nodes are not-Ready", because(ReasonAllNodes)},
+	{KindControlPlanePodFailure, "Probe failed", (*Parser).readFailedProbe},
+	{KindControlPlanePodFailure, "Error syncing pod, skipping", (*Parser).readCrashLoop},
+
+	{KindLeaseWaiting, "attempting to acquire leader lease", (*Parser).readLock},
+	{KindLeaseWaiting, "Attempting to acquire leader lease", (*Parser).readLock},
+	{KindLeaseAcquired, "successfully acquired lease", (*Parser).readLock},
+	{KindLeaseAcquired, "Successfully acquired lease", (*Parser).readLock},
 	{KindLeaseFailure, "Failed to ensure lease exists", (*Parser).readFailedRenewal},
 	{KindLeaseFailure, "failed to ensure lease exists", (*Parser).readFailedRenewal},
 	{KindLeaseFailure, "Failed to renew lease", (*Parser).readLostLease},
@@ -60,11 +100,32 @@ var knownMessages = []knownMessage{
 	{KindLeadershipLost, "leaderelection lost", because(ReasonLost)},
 	{KindLeadershipLost, "Leaderelection lost", because(ReasonLost)},
 	{KindLeadershipLost, "leader election lost", because(ReasonLost)},
+	{KindAPICallFailure, "Failed to make webhook ", (*Parser).readDelegatedReview},
 	{KindAuthenticationWebhookFailure, "Failed to make webhook authenticator request", (*Parser).readFailedCall},
 	{KindAuthorizationWebhookFailure, "Failed to make webhook authorizer request", (*Parser).readFailedCall},
 	{KindAggregatedAPIFailure, "loading OpenAPI spec for ", (*Parser).readQuotedAPIService},
 	{KindAggregatedAPIFailure, "Error updating APIService ", (*Parser).readQuotedAPIService},
+	{KindKMSFailure, "kms plugin failed health check probe", (*Parser).readKMSFailure},
+	{KindKMSFailure, "failed to create connection to unix socket", (*Parser).readKMSFailure},
 
+	{KindEtcdMember, "starting local member", nil},
+	{KindEtcdMember, "restarting local member", nil},
+	{KindEtcdMemberRemoved, "removed member", nil},
+	{KindEtcdReady, "ready to serve client requests", nil},
+	{KindEtcdPeerActive, "peer became active", nil},
+	{KindEtcdPeerActive, "peer {peer-id} became active", nil},
+	{KindEtcdLeaderTransfer, "leadership transfer starting", nil},
+	{KindEtcdLeaderTransfer, "[term {}] received MsgTimeoutNow from", nil},
+	{KindEtcdLeaderTransfer, "[term {}] starts to transfer leadership to", nil},
+	{KindEtcdQuorumLost, "stepped down to follower since quorum is not active", about("member")},
+	{KindEtcdDefrag, "defragmenting", because(ReasonStarted)},
+	{KindEtcdDefrag, "finished defragmenting directory", (*Parser).readFinishedDefrag},
+	{KindEtcdCorrupt, "found hash mismatch", because(ReasonCorrupt)},
+	{KindEtcdCorrupt, "Detected compaction hash mismatch", because(ReasonCorrupt)},
+	{KindEtcdCorrupt, "found different hash values from remote peer", because(ReasonCorrupt)},
+	{KindEtcdCorrupt, "failed to recover v3 backend from snapshot", because(ReasonCorrupt)},
+	{KindEtcdCorrupt, "failed to recover from snapshot", because(ReasonCorrupt)},
+	{KindEtcdCorrupt, "recovering backend from snapshot error", because(ReasonCorrupt)},
 	{KindEtcdSlowSync, "slow fdatasync", (*Parser).readTook},
 	{KindEtcdSlowSync, "sync duration of {took}, expected less than", (*Parser).readTook},
 	{KindEtcdSlowRequest, "apply request took too long", (*Parser).readSlowApply},
@@ -72,6 +133,7 @@ var knownMessages = []knownMessage{
 	{KindEtcdSlowRequest, `request "`, (*Parser).readOldSlowApply},
 	{KindEtcdSlowCall, "request stats", (*Parser).readRequestStats},
 	{KindEtcdTrace, "trace[{}] ", (*Parser).readEtcdTrace},
+	{KindEtcdTrace, "trace", (*Parser).readStructuredEtcdTrace},
 	{KindEtcdSlowReadIndex, "timed out waiting for read index response", (*Parser).readReadIndexTimeout},
 	{KindEtcdSlowReadIndex, "waiting for ReadIndex response took too long", (*Parser).readReadIndexRetry},
 	{KindEtcdHeartbeatLate, "leader failed to send out heartbeat on time", (*Parser).readLateHeartbeat},
@@ -85,29 +147,55 @@ var knownMessages = []knownMessage{
 	{KindEtcdPeerLost, "lost the TCP streaming connection with peer {remote-peer-id} (", about("remote-peer-id")},
 	{KindEtcdAlarm, "alarm raised", (*Parser).readAlarm},
 	{KindEtcdAlarm, "alarm {alarm} raised by peer {from}", (*Parser).readAlarm},
+	{KindEtcdAlarm, "serving /health false due to an alarm", (*Parser).readAlarm},
+	{KindEtcdAlarm, "Errors present on etcd cluster: {} alarm:{alarm}", (*Parser).readAlarm},
+	{KindEtcdAlarm, "message exceeded backend quota", because(ReasonNoSpace)},
+	{KindDatastoreSlow, "Slow SQL: ", (*Parser).readSlowSQL},
 	{KindDatastoreSlow, "Slow SQL (started: {}) (total time: {took})", (*Parser).readTook},
 	{KindDatastoreError, "Compact failed", because(ReasonCompaction)},
+	{KindDatastoreError, "Transaction commit failed", (*Parser).readFailedQuery},
+	{KindDatastoreError, "Failed to list latest changes", (*Parser).readFailedQuery},
+	{KindDatastoreError, "fail to list latest changes", (*Parser).readFailedQuery},
+	{KindDatastoreError, "error while range on ", (*Parser).readFailedQuery},
 
+	{KindWebhookError, "*failed calling webhook ", (*Parser).readNamedWebhookError},
+	{KindConversionFailure, "*conversion webhook for ", (*Parser).readConversionFailure},
+	denial("admission webhook "),
+	denial("ValidatingAdmissionPolicy '"),
+	denial("exceeded quota: "),
+	denial("failed quota: "),
+	denial("violates PodSecurity "),
+	{KindKMSFailure, "*encryptedDEKSource with keyID", because(ReasonExpiredKey)},
+	{KindKMSFailure, "*failed to encrypt DEK", (*Parser).readKMSFailure},
 	{KindKMSFailure, "*failed get version from remote KMS provider", (*Parser).readKMSFailure},
 	{KindKMSFailure, "*failed to decrypt DEK", (*Parser).readKMSFailure},
 	{KindKMSFailure, "*unable to transform key", (*Parser).readKMSFailure},
-	{KindConversionFailure, "*conversion webhook for ", (*Parser).readConversionFailure},
-	{KindDatastoreError, "*database is locked", because(ReasonLocked)},
+	{KindDatastoreError, "*database is locked", atEnd(because(ReasonLocked))},
+	{KindEtcdCorrupt, "*walpb: crc mismatch", atEnd(because(ReasonCorrupt))},
+	{KindEtcdCorrupt, "*found data inconsistency with peers", atEnd(because(ReasonCorrupt))},
 	{KindDatastoreError, "*error in txn", (*Parser).readFailedTransaction},
 	{KindHealthCheckFailure, "* check failed: ", (*Parser).readFailedChecks},
 	{KindEtcdError, "*etcdserver: ", (*Parser).readEtcdError},
 	{KindEtcdError, "*mvcc: database space exceeded", (*Parser).readEtcdError},
-	{KindEtcdUnreachable, "*addrConn.createTransport failed to connect to ", (*Parser).readFailedDial},
+	{KindDatastoreError, failedDial, dialOf(isDatastoreAddress)},
+	{KindEtcdUnreachable, failedDial, dialOf(isEtcdAddress)},
+	{KindKMSFailure, failedDial, dialOf(isKMSAddress)},
+	{KindGRPCUnreachable, failedDial, dialOf(func(string) bool { return true })},
 	{KindListTooLarge, "*grpc: message too large", (*Parser).readTooLarge},
 	{KindListTooLarge, "*grpc: received message larger than max", (*Parser).readTooLarge},
 	{KindListTooLarge, "*grpc: trying to send message larger than max", (*Parser).readTooLarge},
 	{KindEtcdUnreachable, "*retrying of unary invoker failed", (*Parser).readClientDial},
 	{KindEtcdError, "*retrying of unary invoker failed", (*Parser).readClientFailure},
 	{KindCertificateExpired, "*Unable to authenticate the request", (*Parser).readExpiredCertificate},
+	{KindAPICallFailure, "*Unable to authenticate the request", (*Parser).readDelegatedReview},
+	{KindAuthenticationWebhookFailure, "*Unable to authenticate the request", (*Parser).readFailedReview},
 	{KindAuthenticationFailure, "*Unable to authenticate the request", (*Parser).readAuthenticationFailure},
 	{KindAggregatedAPIFailure, "* failed with: failing or missing response from ", (*Parser).readUnavailableAPIService},
+	{KindAggregatedAPIFailure, "*unable to retrieve the complete list of server APIs: ", (*Parser).readFailedDiscovery},
+	{KindServerNotReady, "*not yet ready to handle request", atEnd(because(""))},
+	{KindServerNotReady, "*storage is (re)initializing", atEnd(because(""))},
 	{KindWatchCacheBehind, "*Too large resource version: ", (*Parser).readCacheBehind},
-	{KindTunnelFailure, "*No agent available", because(ReasonNoAgent)},
+	{KindTunnelFailure, "*No agent available", atEnd(because(ReasonNoAgent))},
 	{KindTunnelFailure, "*error dialing backend", (*Parser).readFailedCall},
 	{KindLeaseFailure, "*Failed to update lock", (*Parser).readFailedRenewal},
 	{KindLeaseFailure, "*Failed to update lease", (*Parser).readFailedRenewal},
@@ -115,7 +203,20 @@ var knownMessages = []knownMessage{
 	{KindLeaseFailure, "*Error retrieving lease lock", (*Parser).readFailedRenewal},
 	{KindHandlerTimeout, "*http: Handler timeout", nil},
 	{KindHandlerTimeout, "*because serving request timed out", nil},
+	{KindAPICallFailure, `*Get "https://`, (*Parser).readFailedAPICall},
+	{KindAPICallFailure, `*Put "https://`, (*Parser).readFailedAPICall},
+	{KindAPICallFailure, `*Post "https://`, (*Parser).readFailedAPICall},
+	{KindAPICallFailure, `*Patch "https://`, (*Parser).readFailedAPICall},
+	{KindAPICallFailure, `*Delete "https://`, (*Parser).readFailedAPICall},
+	{KindAPICallFailure, "*Get https://", (*Parser).readFailedAPICall},
+	{KindAPICallFailure, "* is forbidden: User ", (*Parser).readFailedAPICall},
+	{KindAPICallFailure, "*Unauthorized", (*Parser).readFailedAPICall},
+	{KindAPICallFailure, "*unable to return a response in the time allotted", (*Parser).readFailedAPICall},
+	{KindAPICallFailure, "*Timeout: request did not complete within", (*Parser).readFailedAPICall},
+	{KindAPICallFailure, "*Failed to watch", (*Parser).readFailedAPICall},
 }
+
+const failedDial = "*addrConn.createTransport failed to connect to "
 
 // Kinds returns every value that [Event.Kind] can have.
 func Kinds() []string {
@@ -126,20 +227,4 @@ func Kinds() []string {
 		}
 	}
 	return kinds
-}
-
-// TroubleIn returns the kind and [Trouble] that an error's text would have in a
-// log line, or "" if it names no known failure. It is meant for the
-// [Audit.Message] of a request that the server failed.
-func TroubleIn(text string) (kind string, trouble Trouble) {
-	var p Parser
-	p.event = Event{Kind: KindLog, Level: LevelError, Message: strings.TrimPrefix(text, "Internal error occurred: ")}
-	p.recognise()
-	switch ev := &p.event; {
-	case ev.Trouble != nil:
-		return ev.Kind, *ev.Trouble
-	case ev.Kind == KindWebhookError:
-		return ev.Kind, Trouble{Subject: ev.Webhook.Name, Reason: ev.Webhook.Reason}
-	}
-	return "", Trouble{}
 }

@@ -70,13 +70,36 @@ func (p *Parser) readEtcdTrace(operation string) bool {
 	}
 	var longestStep string
 	var longest time.Duration
-	for step := range strings.SplitSeq(p.event.Field("steps"), "trace[") {
+	for step := range strings.SplitSeq(p.event.Field("steps"), `","`) {
 		if spent := durationOf(between(step, "(duration: ", ")")); spent > longest {
 			longestStep = step
 			longest = spent
 		}
 	}
 	return p.report(Trouble{Subject: operation, Reason: cmp.Or(reasonIn(longestStep, etcdStepWordings), ReasonOther), Duration: total})
+}
+
+// readStructuredEtcdTrace reads a trace of etcd 3.7, which has its number and operation in fields.
+func (p *Parser) readStructuredEtcdTrace(rest string) bool {
+	return rest == "" && p.readEtcdTrace(p.event.Field("operation"))
+}
+
+func (p *Parser) readFinishedDefrag(string) bool {
+	return p.report(Trouble{Reason: ReasonFinished, Duration: p.durationField("took")})
+}
+
+// cutRaftMember takes the member's id off the front of a line of raft, as "5e1d90c4a7b3f208 stepped down …".
+func (p *Parser) cutRaftMember(said string) string {
+	const shortest, longest = 12, 16 // hex digits; an id is not padded
+	if len(said) <= longest || said[0] > 'f' || said[0] > '9' && said[0] < 'a' {
+		return said
+	}
+	member, rest, _ := strings.Cut(said, " ")
+	if len(member) < shortest || len(member) > longest || strings.Trim(member, "0123456789abcdef") != "" {
+		return said
+	}
+	p.addField("member", member)
+	return rest
 }
 
 func (p *Parser) readReadIndexTimeout(string) bool {
@@ -126,9 +149,9 @@ var etcdErrorWordings = []wording{
 }
 
 func (p *Parser) readEtcdError(string) bool {
-	text := p.errorText()
+	text := searchedPart(p.errorText())
 	for _, w := range etcdErrorWordings {
-		if indexUnquoted(searchedPart(text), w.words) < 0 {
+		if at := indexUnquoted(text, w.words); at < 0 || !endsError(text[at+len(w.words):]) {
 			continue
 		}
 		if isAboutRenewal(p.said) {
@@ -146,19 +169,6 @@ func (p *Parser) etcdEndpoint() string {
 	return address
 }
 
-// readFailedDial reads `{Addr: "10.3.0.5:2379", ServerName: "10.3.0.5", }. Err: …`. Older
-// releases print `{https://10.3.0.5:2379 0  <nil>}. Err :…`, or the address as JSON.
-func (p *Parser) readFailedDial(rest string) bool {
-	target, problem, _ := strings.Cut(rest, "}. Err")
-	address := cmp.Or(between(target, `Addr: "`, `"`), between(target, `"Addr": "`, `"`), between(target, "{", " \n"))
-	// gRPC also reaches KMS plugins, CSI drivers and the tunnel, all through sockets of the file system.
-	isSocket := strings.HasPrefix(address, "/") || strings.HasPrefix(address, "unix") || strings.HasSuffix(address, ".sock")
-	if isSocket && !strings.Contains(address, "kine") && !strings.Contains(address, "etcd") {
-		return false
-	}
-	return p.report(Trouble{Subject: address, Reason: failureReason(problem)})
-}
-
 // readClientDial reads the line of etcd's client for a call that found no connection.
 func (p *Parser) readClientDial(string) bool {
 	_, problem, ok := strings.Cut(p.errorField(), "connection error: ")
@@ -173,10 +183,29 @@ func (p *Parser) readClientFailure(string) bool {
 		return false
 	}
 	reason := ReasonOther
-	if strings.Contains(problem, "code = Canceled") || strings.Contains(problem, "code = DeadlineExceeded") {
+	if strings.Contains(problem, "code = Canceled") {
 		reason = ReasonCanceled
+	} else if strings.Contains(problem, "code = DeadlineExceeded") {
+		reason = ReasonDeadline
 	}
 	return p.report(Trouble{Subject: p.etcdEndpoint(), Reason: reason})
+}
+
+// readSlowSQL reads the line of kine 0.16. In JSON its duration is in nanoseconds.
+func (p *Parser) readSlowSQL(string) bool {
+	printed := p.event.Field("duration")
+	return p.report(Trouble{Duration: cmp.Or(durationOf(printed), durationOf(printed+"ns"))})
+}
+
+// readFailedQuery reads kine's "error while range on KEY END: context deadline exceeded". A client names the key.
+func (p *Parser) readFailedQuery(rest string) bool {
+	if _, problem, _ := strings.Cut(rest, ": "); strings.HasSuffix(problem, "database is locked") {
+		return p.report(Trouble{Reason: ReasonLocked})
+	}
+	last := rest[strings.LastIndexByte(rest, ':')+1:]
+	reason := failureReason(cmp.Or(p.errorField(), last))
+	// A revision that has been compacted is an everyday answer.
+	return !strings.Contains(last, "revision") && p.report(Trouble{Reason: reason})
 }
 
 // readFailedTransaction reads kine's `error in txn REQUEST: context canceled`.

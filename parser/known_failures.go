@@ -52,6 +52,9 @@ func (p *Parser) readFailedCall(string) bool {
 
 // readKMSFailure takes the resource from a key such as "/registry/secrets/shop/db".
 func (p *Parser) readKMSFailure(rest string) bool {
+	if strings.Trim(rest, ": ") == "" {
+		rest = p.errorField()
+	}
 	key := between(p.errorText(), `unable to transform key "/`, `"`)
 	if _, afterKey, ok := strings.Cut(rest, key); ok {
 		rest = afterKey
@@ -93,8 +96,14 @@ func (p *Parser) readExpiredCertificate(string) bool {
 	return indexUnquoted(p.errorText(), "x509: certificate has expired") >= 0 && p.report(Trouble{})
 }
 
+// readFailedReview reads `[invalid bearer token, Post "https://…": …]`, in which the webhook that judges tokens has failed.
+func (p *Parser) readFailedReview(rest string) bool {
+	return indexUnquoted(p.errorText(), `Post "http`) >= 0 && p.readFailedCall(rest)
+}
+
 var authenticationWordings = []wording{
 	{"token has expired", ReasonExpiredToken}, {"token is expired", ReasonExpiredToken}, {"Token has expired", ReasonExpiredToken},
+	{"error in cryptographic primitive", ReasonBadSignature}, {"failed to verify signature", ReasonBadSignature},
 	{"x509: ", ReasonTLS}, {"invalid bearer token", ReasonInvalidToken},
 }
 
@@ -143,43 +152,40 @@ func isHealthEndpoint(name string) bool {
 	return name == "healthz" || name == "livez" || name == "readyz"
 }
 
-// readTooLarge takes the subject from "failed to list *core.Secret: …".
+// readTooLarge takes the subject from "failed to list *core.Secret: …". It refuses the same
+// error of other calls, such as the kubelet's of its container runtime.
 func (p *Parser) readTooLarge(string) bool {
-	return p.report(Trouble{Subject: between(p.errorText(), "ailed to list ", ":")})
+	if listed := between(p.errorText(), "ailed to list *", ":"); listed != "" {
+		return p.report(Trouble{Subject: "*" + listed})
+	}
+	isStatus := p.errorField() == "" && (strings.HasPrefix(p.said, "rpc error: ") || strings.HasPrefix(p.said, "grpc: "))
+	isStorage := p.etcdEndpoint() != "" || strings.HasPrefix(p.said, "cacher ") || strings.Contains(p.errorText(), ", Kind=")
+	return (isStatus || isStorage) && p.report(Trouble{Subject: between(p.errorText(), "ailed to list ", ":")})
 }
 
-// isAboutRenewal reports whether a message is from a holder that failed to read or write its lease.
-func isAboutRenewal(message string) bool {
-	return strings.HasPrefix(message, "Failed to update lock") || strings.HasPrefix(message, "Failed to update lease") ||
-		strings.Contains(message, "rror retrieving resource lock") || strings.HasPrefix(message, "Error retrieving lease lock")
+// dialOf returns the reader of a failed dial of some addresses. gRPC logs the same line for etcd,
+// KMS plugins, the tunnel and a collector of traces. It reads
+//
+//	{Addr: "10.3.0.5:2379", ServerName: "10.3.0.5", }. Err: …
+//
+// Older releases print `{https://10.3.0.5:2379 0  <nil>}. Err :…`, or the address as JSON.
+func dialOf(isMeant func(address string) bool) reader {
+	return func(p *Parser, rest string) bool {
+		target, problem, _ := strings.Cut(rest, "}. Err")
+		address := cmp.Or(between(target, `Addr: "`, `"`), between(target, `"Addr": "`, `"`), between(target, "{", " \n"))
+		return isMeant(address) && p.report(Trouble{Subject: address, Reason: failureReason(problem)})
+	}
 }
 
-func (p *Parser) readFailedRenewal(rest string) bool {
-	if strings.HasPrefix(rest, " optimi") {
-		return false // "optimistically", also misspelt: the holder tries again at once, and logs that if it fails
-	}
-	return p.report(Trouble{Subject: p.leaseName(rest), Reason: ReasonRenewal})
+func isDatastoreAddress(address string) bool { return strings.Contains(address, "kine") }
+
+func isKMSAddress(address string) bool {
+	return strings.Contains(address, "kms") && (strings.Contains(address, "/") || strings.HasSuffix(address, ".sock"))
 }
 
-// readLostLease tells a holder that gives up from one that is shutting down.
-func (p *Parser) readLostLease(rest string) bool {
-	reason := ReasonLost
-	if strings.HasSuffix(p.errorText(), "context canceled") {
-		reason = ReasonCanceled
-	}
-	return p.report(Trouble{Subject: p.leaseName(rest), Reason: reason})
-}
-
-// leaseName finds "NAMESPACE/NAME" in a field, right after the pattern, or in the URL of the failed call.
-func (p *Parser) leaseName(rest string) string {
-	for _, name := range [...]string{p.event.Field("lock"), p.event.Field("lease"), between(rest, " ", ": ")} {
-		if isKey(name) && strings.Count(name, "/") == 1 {
-			return name
-		}
-	}
-	path := between(p.errorText(), "/namespaces/", `?": `)
-	if namespace, name, ok := strings.Cut(path, "/leases/"); ok {
-		return namespace + "/" + name
-	}
-	return ""
+// isEtcdAddress goes by the name, or by the port: 2379, those that installers derive from it, and the older 4001 and 4002.
+func isEtcdAddress(address string) bool {
+	port := strings.TrimSuffix(address[strings.LastIndexByte(address, ':')+1:], "/")
+	isUsualPort := strings.HasPrefix(port, "237") || strings.HasSuffix(port, "2379") || port == "4001" || port == "4002"
+	return isUsualPort || strings.Contains(address, "etcd")
 }

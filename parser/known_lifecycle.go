@@ -2,7 +2,48 @@ package parser
 
 import "strings"
 
-// This file reads the lines of a server that starts and serves.
+// This file reads the lines of a process that starts, serves and stops.
+
+// of returns the reader of a line that only one program prints.
+func of(program string) reader {
+	return func(p *Parser, _ string) bool {
+		p.addField("program", program)
+		return true
+	}
+}
+
+// startOf is of, for a line that has the program's version in a field.
+func startOf(program, versionKey string) reader {
+	return func(p *Parser, _ string) bool {
+		p.addField("version", p.event.Field(versionKey))
+		p.addField("program", program)
+		return true
+	}
+}
+
+// readControllerManagerStart reads `"Starting" version="v1.33.4"`. Its controllers log the same word, without a version.
+func (p *Parser) readControllerManagerStart(rest string) bool {
+	if rest != "" || p.event.Field("version") == "" || !strings.Contains(p.event.Caller, "controllermanager.go") {
+		return false
+	}
+	p.addField("program", ProgramControllerManager)
+	return true
+}
+
+func (p *Parser) readFlagValue(rest string) bool {
+	value, _, ok := cutQuoted(rest)
+	p.addField("value", value)
+	return ok
+}
+
+func (p *Parser) readFailedCommand(rest string) bool {
+	return rest == "" && p.report(Trouble{Reason: ReasonError})
+}
+
+// readCrash takes only what Go's runtime has printed, which has no header.
+func (p *Parser) readCrash(string) bool {
+	return p.event.Level == LevelUnknown && p.report(Trouble{Reason: ReasonCrash})
+}
 
 // readVersion refuses the versions of other programs, which do not start like "v1.28".
 func (p *Parser) readVersion(string) bool {

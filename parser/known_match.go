@@ -52,14 +52,28 @@ func newMatcher(known knownMessage) matcher {
 	}
 }
 
-// recognise gives the event the kind of its message, if that is known.
+// recognise takes the values that it quotes out of the event, and gives it the kind of its message if that is known.
 func (p *Parser) recognise() {
 	ev := &p.event
-	p.said = ev.Message
-	if ev.Message == "Unhandled Error" {
-		p.said = ev.Field("err")
+	ev.dropValuesOfMessage()
+	said := ev.Message
+	if said == unhandledError {
+		said = ev.Field("err")
 	}
-	if p.said != "" && !p.matchStart() {
+	if printed, ok := strings.CutPrefix(said, statusLogged); ok {
+		said = loggedStatus(printed)
+	}
+	p.recogniseText(p.cutRaftMember(said))
+	if ev.Kind == KindLog && ev.Level == LevelFatal {
+		ev.Kind = KindProcessExit
+		p.report(Trouble{Reason: ReasonFatal})
+	}
+}
+
+// recogniseText looks for a known message in what a line says, and in the error of a structured line.
+func (p *Parser) recogniseText(said string) {
+	p.said = said
+	if said != "" && !p.matchStart() {
 		p.matchWords()
 	}
 }
@@ -101,8 +115,16 @@ func (p *Parser) accept(known *knownMessage, rest string) bool {
 	return true
 }
 
+// unhandledError is a message that only introduces its error, which is then what the line says.
+const unhandledError = "Unhandled Error"
+
 // errorField returns the error of a structured line of klog, etcd or logrus.
-func (p *Parser) errorField() string { return cmp.Or(p.event.Field("err"), p.event.Field("error")) }
+func (p *Parser) errorField() string {
+	if p.event.Message == unhandledError {
+		return ""
+	}
+	return cmp.Or(p.event.Field("err"), p.event.Field("error"))
+}
 
 // errorText returns the text that says why something failed.
 func (p *Parser) errorText() string { return cmp.Or(p.errorField(), p.said) }
@@ -124,6 +146,13 @@ func (p *Parser) report(trouble Trouble) bool {
 func because(reason string) reader {
 	return func(p *Parser, _ string) bool { return p.report(Trouble{Reason: reason}) }
 }
+
+// atEnd returns a reader that refuses an error with another after it. Go puts the cause last, so the first would be part of a name.
+func atEnd(read reader) reader {
+	return func(p *Parser, rest string) bool { return endsError(rest) && read(p, rest) }
+}
+
+func endsError(rest string) bool { return !strings.Contains(searchedPart(rest), ": ") }
 
 // about returns the reader of a message whose subject is in a field.
 func about(key string) reader {

@@ -92,5 +92,10 @@ func (p *Parser) requestFrom(fields []Field) *Request {
 	}
 	path, _, _ := strings.Cut(r.URL, "?")
 	r.complete(path)
+	// In old releases the line has the method, which for a watch is GET.
+	asksToWatch := r.Name == "" && (hasParameter(r.URL, "watch=true") || hasParameter(r.URL, "watch=1"))
+	if r.Verb == "GET" && (asksToWatch || strings.Contains(path, "/"+r.APIVersion+"/watch/")) {
+		r.Verb = "WATCH"
+	}
 	return r
 }

@@ -16,11 +16,15 @@ func (p *Parser) readWebhookFailure(rest string) bool {
 // readWebhookError reads `webhook "NAME": …`. Old releases say "admission webhook".
 func (p *Parser) readWebhookError(rest string) bool {
 	rest, isWebhook := strings.CutPrefix(strings.TrimPrefix(rest, "admission "), "webhook ")
+	return isWebhook && p.readNamedWebhookError(rest)
+}
+
+func (p *Parser) readNamedWebhookError(rest string) bool {
 	name, problem, ok := cutQuoted(rest)
-	if isWebhook && ok {
+	if ok {
 		p.describeFailure(name, problem)
 	}
-	return isWebhook && ok
+	return ok
 }
 
 func (p *Parser) readWebhookDenial(rest string) bool {

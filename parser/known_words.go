@@ -1,8 +1,6 @@
 package parser
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"strings"
 
 	"github.com/klogtrace/klogtrace/internal/rawjson"
@@ -16,57 +14,38 @@ func (p *Parser) matchWords() {
 	if p.event.Level == LevelInfo && failure == "" && !strings.Contains(p.said, "failed") && !strings.HasPrefix(p.said, "http") {
 		return
 	}
-	for rows := rowsToTry(p.said) | rowsToTry(failure); rows != 0; rows &= rows - 1 {
-		known := &matchersOfWords[bits.TrailingZeros64(rows)]
-		for _, text := range [...]string{p.said, failure} {
-			at := indexUnquoted(searchedPart(text), known.pattern)
-			if at >= 0 && p.accept(known, text[at+len(known.pattern):]) {
-				return
-			}
+	inSaid, inFailure := searchedPart(p.said), searchedPart(failure)
+	for row := range (failureFinder.candidates(inSaid) | failureFinder.candidates(inFailure)).all() {
+		known := &matchersOfWords[row]
+		if p.matchWordsIn(known, inSaid, p.said) || p.matchWordsIn(known, inFailure, failure) {
+			return
 		}
 	}
 }
 
+func (p *Parser) matchWordsIn(known *knownMessage, searched, whole string) bool {
+	at := indexUnquoted(searched, known.pattern)
+	return at >= 0 && p.accept(known, whole[at+len(known.pattern):])
+}
+
+var failureFinder = func() *wordFinder {
+	var patterns []string
+	for _, known := range matchersOfWords {
+		patterns = append(patterns, known.pattern)
+	}
+	return newWordFinder(patterns)
+}()
+
 // longestSearched is how much of a text is searched for words.
 const longestSearched = 4096
 
-// rowsToTry returns a bit for each of matchersOfWords that a text may have.
-// One pass with it is several times faster than a search for each.
-func rowsToTry(text string) (rows uint64) {
-	text = text[:min(len(text), longestSearched)]
-	for i := 0; i+anchorLen <= len(text); i++ {
-		rows |= rowsByAnchor[hashAnchor(text[i:i+anchorLen])]
-	}
-	return rows
-}
-
-// The anchor of a pattern is its first anchorLen bytes.
-const (
-	anchorLen  = 8
-	anchorBits = 12
-)
-
-func hashAnchor(anchor string) uint64 {
-	const spread = 0x9e3779b97f4a7c15
-	return binary.LittleEndian.Uint64([]byte(anchor)) * spread >> (64 - anchorBits)
-}
-
-var rowsByAnchor = func() (table [1 << anchorBits]uint64) {
-	if len(matchersOfWords) > 64 {
-		panic("more patterns of words than rowsToTry has bits")
-	}
-	for row, known := range matchersOfWords {
-		table[hashAnchor(known.pattern[:anchorLen])] |= 1 << row
-	}
-	return table
-}()
-
-// searchedPart returns the start of a text's first line. It ends before the
-// fields of a request, whose values a client chooses and no quotes set apart.
+// searchedPart returns the start of a text's first line. It ends before the fields
+// of a request or the key of an object, which a client chooses and no quotes set apart.
 func searchedPart(text string) string {
 	text, _ = cutLine(text[:min(len(text), longestSearched)])
 	text, _, _ = strings.Cut(text, "url:/")
 	text, _, _ = strings.Cut(text, "user-agent:")
+	text, _, _ = strings.Cut(text, "Key: /")
 	return text
 }
 
@@ -93,7 +72,7 @@ func isQuoted(text string, at int) bool {
 	for from := 0; ; {
 		next := strings.IndexByte(text[from:at], '"')
 		if next < 0 {
-			return false
+			return inSingleQuotes(text[from:at])
 		}
 		opening := from + next
 		length := rawjson.QuotedLen(text[opening:])
@@ -102,6 +81,12 @@ func isQuoted(text string, at int) bool {
 			return !introducesError(text[:opening]) || strings.Count(text[opening:at], `\"`)%2 == 1
 		}
 	}
+}
+
+// inSingleQuotes reports whether a text ends inside 'single quotes'. An apostrophe opens none.
+func inSingleQuotes(text string) bool {
+	last := strings.LastIndexByte(text, '\'')
+	return last > 0 && text[last-1] == ' '
 }
 
 func introducesError(text string) bool {

@@ -17,6 +17,7 @@ var podInPath = regexp.MustCompile(`(?:^|[/.])(?:containers[/.]([^_/]+)_[^_/]+_|
 var generalNames = []string{
 	"", ".", "..", "/", "stdin", "dev", "fd", "tmp", "var", "log", "logs", "kubernetes", "current", "previous",
 	"kube-apiserver", "apiserver", "kube-apiserver-audit", "kube-audit", "audit", "etcd",
+	"kube-controller-manager", "kube-scheduler", "kubelet", "k3s", "kine", "journal",
 }
 
 // ServerOfPath returns the pod or machine that the path of a log names, or "".
@@ -34,7 +35,7 @@ func ServerOfPath(file string) string {
 }
 
 // podInChartTag matches the tag of the chart fluent-bit-collector, kube.NAMESPACE.POD.CONTAINER.
-var podInChartTag = regexp.MustCompile(`^kube\.kube-system\.(.+)\.(?:kube-apiserver|etcd)$`)
+var podInChartTag = regexp.MustCompile(`^kube\.kube-system\.(.+)\.(?:kube-apiserver|kube-controller-manager|kube-scheduler|etcd)$`)
 
 // ServerOfTag is ServerOfPath for a tag that tail made from a path. Such a tag
 // no longer shows where a file's name starts, so only the name of a pod is taken.
