@@ -174,6 +174,14 @@ const (
 	PartImpersonation           = "impersonation"
 )
 
+// Parts returns the values of [Latency.Part] that Kubernetes is known to write.
+func Parts() []string {
+	return []string{
+		PartTotal, PartEtcd, PartMutatingWebhook, PartValidatingWebhook, PartSerializeResponseObject, PartResponseWrite,
+		PartTransformResponseObject, PartDecodeResponseObject, PartAPFQueueWait, PartAuthentication, PartAuthorization, PartImpersonation,
+	}
+}
+
 // The values of [Webhook.Reason] and [Trouble.Reason] for a call that failed.
 const (
 	ReasonConnectionRefused = "connection_refused"

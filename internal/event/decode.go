@@ -1,11 +1,14 @@
 package event
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,20 +22,23 @@ var ErrNotAnEvent = errors.New("not an event of klogtrace: it needs a time, an i
 
 // Decode reads an event that any release wrote, also as Elasticsearch gives it
 // back. Its strings point into object. Encoding it again gives the same bytes,
-// unless keys were dropped from it: a missing level, for one, is read as unknown.
+// unless keys were dropped from it (a missing level is read as unknown), or it quotes a request's values.
 func Decode(object string) (*Event, error) {
 	object = strings.TrimSpace(object)
 	if !json.Valid([]byte(object)) {
 		return nil, ErrNotAnEvent
 	}
 	ev := &Event{Event: &parser.Event{Level: parser.LevelUnknown}, Origin: new(Origin)}
-	for key, value := range rawjson.Members(object) {
-		ev.decodeMember(key, value)
-	}
+	var d decoder
+	d.open(object)
+	ev.decodeOthers(d.members)
+	(&walker{visitor: &d}).event(ev)
 	if ev.Time.IsZero() || ev.ID == (ID{}) || !isWord(ev.Kind) || !isWord(ev.Level) {
 		return nil, ErrNotAnEvent
 	}
 	ev.fillDropped()
+	ev.limitDepths()
+	ev.DropValues()
 	return ev, nil
 }
 
@@ -49,129 +55,108 @@ func (ev *Event) fillDropped() {
 	}
 }
 
-// isWord holds a kind or level to what the encoder writes without escaping.
+// limitDepths holds steps to the parser's limit, on which their readers rely.
+func (ev *Event) limitDepths() {
+	const deepest = 32
+	if ev.Trace == nil {
+		return
+	}
+	for i := range ev.Trace.Steps {
+		step := &ev.Trace.Steps[i]
+		step.Depth = min(max(step.Depth, 0), deepest)
+	}
+}
+
+// isWord holds a kind or level to what is safe in a label.
 func isWord(s string) bool {
 	return s != "" && strings.Trim(s, "abcdefghijklmnopqrstuvwxyz0123456789_") == ""
 }
 
-func (ev *Event) decodeMember(key, value string) {
-	switch key {
-	case "time", "@timestamp":
-		into(&ev.Time, value)
-	case "id":
-		into(&ev.ID, value)
-	case "fields":
-		into(&ev.Fields, value)
-	case "attributes":
-		into(&ev.Attributes, value)
-	case "trace":
-		ev.Trace = decodeTrace(value)
-	case "request":
-		ev.Request = decodeRequest(value)
-	case "cause":
-		c := new(parser.Cause)
-		ev.Cause = c
-		decodeObject(value, targets{"class": &c.Class, "duration_ms": &c.Duration, "step": &c.Step})
-	case "webhook":
-		w := new(parser.Webhook)
-		ev.Webhook = w
-		decodeObject(value, targets{"name": &w.Name, "type": &w.Type, "policy": &w.Policy, "url": &w.URL, "reason": &w.Reason})
-	case "lease":
-		ev.Lease = new(parser.Lease)
-		decodeObject(value, targets{"role": &ev.Lease.Role, "deadline_used": &ev.Lease.DeadlineUsed})
-	case "audit":
-		a := new(parser.Audit)
-		ev.Audit = a
-		decodeObject(value, targets{"stage": &a.Stage, "message": &a.Message, "latency_ms": &a.Latency})
-	case "trouble":
-		t := new(parser.Trouble)
-		ev.Trouble = t
-		decodeObject(value, targets{"subject": &t.Subject, "reason": &t.Reason, "duration_ms": &t.Duration})
-	case "stall":
-		ev.Stall = decodeStall(value)
-	case "kubernetes":
-		ev.Origin.Node = rawjson.Text(rawjson.Lookup(value, "host"))
-		ev.Origin.Keys += `,"kubernetes":` + value
-	case "record":
-		ev.Origin.Keys += `,"record":` + value
-	default:
-		into(ev.scalar(key), value)
+// decodeOthers reads the keys that Elasticsearch and Fluent Bit give an event.
+func (ev *Event) decodeOthers(members []member) {
+	for _, m := range members {
+		switch m.key {
+		case "@timestamp":
+			into(&ev.Time, m.value)
+		case "kubernetes":
+			ev.Origin.Node = rawjson.Text(rawjson.Lookup(m.value, "host"))
+			ev.Origin.Keys += `,"kubernetes":` + m.value
+		case "record":
+			ev.Origin.Keys += `,"record":` + m.value
+		}
 	}
 }
 
-// scalar returns where a plain key of an event goes, or nil for a key that this release does not know.
-func (ev *Event) scalar(key string) any {
-	switch key {
-	case "kind":
-		return &ev.Kind
-	case "level":
-		return &ev.Level
-	case "message":
-		return &ev.Message
-	case "pid":
-		return &ev.PID
-	case "caller":
-		return &ev.Caller
-	case "prefix":
-		return &ev.Prefix
-	case "problem":
-		return &ev.Problem
-	case "raw":
-		return &ev.Raw
-	case "server":
-		return &ev.Server
-	case "tag":
-		return &ev.Origin.Tag
-	case "stream":
-		return &ev.Stream
-	}
-	return nil
+// A decoder is the visitor that fills an event from JSON. It skips the keys that this release does not know.
+type decoder struct {
+	members []member // of each open object or list, the innermost last
+	starts  []int    // where those of each begin
 }
 
-func decodeTrace(object string) *parser.Trace {
-	t := new(parser.Trace)
-	decodeObject(object, targets{"number": &t.Number, "name": &t.Name, "start": &t.Start, "duration_ms": &t.Duration, "fields": &t.Fields})
-	for element := range rawjson.Elements(rawjson.Lookup(object, "steps")) {
-		var step parser.Step
-		var stepType string
-		decodeObject(element, targets{
-			"type": &stepType, "depth": &step.Depth, "name": &step.Name, "offset_ms": &step.Offset, "duration_ms": &step.Duration, "fields": &step.Fields,
-		})
-		const deepest = 32 // the parser's limit, on which the readers of steps rely
-		step.Depth = min(max(step.Depth, 0), deepest)
-		step.Span = stepType == "span"
-		t.Steps = append(t.Steps, step)
-	}
-	return t
-}
+// A member is a key and its JSON text. The elements of a list have no key.
+type member struct{ key, value string }
 
-func decodeRequest(object string) *parser.Request {
-	r := new(parser.Request)
-	decodeObject(object, targets{
-		"verb": &r.Verb, "url": &r.URL, "api_group": &r.APIGroup, "api_version": &r.APIVersion,
-		"resource": &r.Resource, "subresource": &r.Subresource, "namespace": &r.Namespace, "name": &r.Name,
-		"audit_id": &r.AuditID, "client_ip": &r.ClientIP, "user_agent": &r.UserAgent, "component": &r.Component,
-		"service_account": &r.ServiceAccount, "user": &r.User, "status": &r.Status, "duration_ms": &r.Duration,
-	})
-	return r
-}
-
-func decodeStall(object string) *Stall {
-	s := new(Stall)
-	decodeObject(object, targets{
-		"start": &s.Start, "duration_ms": &s.Duration, "traces": &s.Traces, "requests": &s.Requests, "leader_leases": &s.LeaderLeases,
-		"components": &s.Components, "trace_numbers": &s.TraceNumbers,
-	})
-	return s
-}
-
-// targets says where each key of an object goes.
-type targets map[string]any
-
-func decodeObject(object string, to targets) {
+func (d *decoder) open(object string) {
+	d.starts = append(d.starts, len(d.members))
 	for key, value := range rawjson.Members(object) {
-		into(to[key], value)
+		d.members = append(d.members, member{key, value})
 	}
+}
+
+// take returns the value of a key in the innermost object, or the next element of a list. It returns "" if there is none.
+func (d *decoder) take(key string) (value string) {
+	members := d.members[d.starts[len(d.starts)-1]:]
+	for i := range members {
+		if m := &members[i]; m.key == key && m.value != "" {
+			value, m.value = m.value, ""
+			return value
+		}
+	}
+	return ""
+}
+
+func (d *decoder) value(key string, target any, holds Content) {
+	switch value := d.take(key); {
+	case value == "":
+	case holds != JSON:
+		into(target, value)
+	case value[0] == '{':
+		var compact bytes.Buffer
+		_ = json.Compact(&compact, []byte(value)) // the whole event is valid
+		*target.(*string) = compact.String()
+	}
+}
+
+func (d *decoder) enter(key string, _ bool) bool {
+	object := d.take(key)
+	if object != "" {
+		d.open(object)
+	}
+	return object != ""
+}
+
+func (d *decoder) enterList(key string, _ int) int {
+	list := d.take(key)
+	start := len(d.members)
+	d.starts = append(d.starts, start)
+	for element := range elementsOf(list) {
+		d.members = append(d.members, member{value: element})
+	}
+	return len(d.members) - start
+}
+
+func (d *decoder) leave() {
+	last := len(d.starts) - 1
+	d.members = d.members[:d.starts[last]]
+	d.starts = d.starts[:last]
+}
+
+// elementsOf also takes a bare value for a list of one, as Elasticsearch's synthetic _source gives it.
+func elementsOf(list string) iter.Seq[string] {
+	if list == "" || list == "null" || list[0] == '[' {
+		return rawjson.Elements(list)
+	}
+	return slices.Values([]string{list})
 }
 
 // into stores a JSON value. One of the wrong type leaves the zero value.
@@ -179,6 +164,10 @@ func into(target any, value string) {
 	switch target := target.(type) {
 	case *string:
 		*target = rawjson.Text(value)
+	case *bool:
+		*target = rawjson.Text(value) == "true"
+	case *isSpan:
+		*target = rawjson.Text(value) == "span"
 	case *int:
 		*target, _ = strconv.Atoi(plainNumber(value))
 	case *float64:
@@ -193,7 +182,7 @@ func into(target any, value string) {
 			*target = ID(id)
 		}
 	case *[]string:
-		for element := range rawjson.Elements(value) {
+		for element := range elementsOf(value) {
 			*target = append(*target, rawjson.Text(element))
 		}
 	case *[]parser.Latency:

@@ -40,7 +40,7 @@ type Origin struct {
 	Chunk    ID     // the fingerprint; zero for a file
 }
 
-// A Stall is a time during which storage held up several requests at once.
+// A Stall is a time during which several requests waited together.
 type Stall struct {
 	Start        time.Time
 	Duration     time.Duration

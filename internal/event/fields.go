@@ -20,8 +20,8 @@ func (e *Encoded) AppendPairs(dst []byte) []byte {
 			return dst
 		}
 		switch before := rest[:brace]; {
-		case strings.HasSuffix(before, `,"kubernetes":`), strings.HasSuffix(before, `,"record":`):
-			return dst // these come last, and may have any keys inside
+		case strings.HasSuffix(before, `,"kubernetes":`), strings.HasSuffix(before, `,"record":`), strings.HasSuffix(before, `,"incident":`):
+			return dst // no fields follow these, and they may have any keys inside
 		case strings.HasSuffix(before, `,"fields":`), before == `"fields":`:
 			dst, rest = appendPairs(dst, rest[brace:])
 		default:

@@ -1,4 +1,5 @@
-// Package stall finds the times when storage held up several requests at once.
+// Package stall finds the times when several requests waited together. It does not say for what:
+// a server that is itself frozen looks just like one whose etcd is slow.
 package stall
 
 import (
@@ -140,7 +141,7 @@ func (d *Detector) close(ended []*event.Event, writer string) []*event.Event {
 	}
 	c.Duration = c.end.Sub(c.Start)
 	slices.Sort(c.Components)
-	message := fmt.Sprintf("etcd stalled for %v and held up %d requests", c.Duration.Round(time.Millisecond), c.Requests)
+	message := fmt.Sprintf("%d requests waited together for %v", c.Requests, c.Duration.Round(time.Millisecond))
 	if c.LeaderLeases > 0 {
 		message += fmt.Sprintf(", %d for leader leases", c.LeaderLeases)
 	}
