@@ -52,7 +52,8 @@ func TestThePluginStaysUnder128MiB(t *testing.T) {
 	}{
 		{"many lines under a wide key", wide(func(i int) string { return fmt.Sprint(header, i) }), "", 3000},
 		{"many fragments under a wide key", wide(func(i int) string { return fmt.Sprintf("Trace[%d]: [1s] [1s] END", i) }), "", 3000},
-		{"a line of NULs", testlog.Chunk(0, header+strings.Repeat("\x00", 7_900_000)), "", 8},
+		{"a line of NULs", testlog.Chunk(0, header+strings.Repeat("\x00", 7_900_000)), "", 1},
+		{"a line of other control characters", testlog.Chunk(0, header+strings.Repeat("\x01", 7_900_000)), "", 8},
 		{"a huge reply", testlog.Chunk(0, header+"x"), `{"errors":true,"items":[` + strings.Repeat("{},", 5_000_000) + "{}]}", 1},
 	} {
 		for _, queueLimit := range []string{"0", "256M"} {
