@@ -83,7 +83,7 @@ func leaseOutcome(ev *parser.Event) string {
 		return ""
 	case r.Status >= http.StatusInternalServerError && (r.Slow() || strings.HasPrefix(ev.Audit.Message, "etcdserver: ")):
 		return "failed"
-	case ev.Lease.DeadlineUsed > nearDeadline:
+	case ev.Lease.InDanger():
 		return "near_deadline"
 	}
 	return ""

@@ -1,5 +1,7 @@
 package metrics
 
+import "github.com/klogtrace/klogtrace/parser"
+
 // A Metric is an index into definitions.
 type Metric int
 
@@ -24,10 +26,6 @@ const (
 	histogram metricType = "histogram"
 )
 
-// nearDeadline is the share of its deadline past which a request for a leader lease is a danger.
-// A holder gives a request half of the deadline, so the server sees a little less than that.
-const nearDeadline = 0.4
-
 // What the logs show. Traces and audit records feed different metrics, so a
 // request that has both counts once in each, and no audit id has to be trusted.
 var (
@@ -42,7 +40,7 @@ var (
 	tracedWebhookSeconds = declare(definition{name: "klogtrace_webhook_slow_seconds_total", kind: counter, labels: []string{"webhook"}, untrusted: 1,
 		help: "Time attributed to a webhook in the traces that it caused."})
 	tracedLeases = declare(definition{name: "klogtrace_leader_lease_deadline_used_ratio", kind: histogram, labels: []string{"lease"},
-		untrusted: 1, buckets: []float64{0.1, 0.25, nearDeadline, 0.5, 0.75, 1},
+		untrusted: 1, buckets: []float64{0.1, 0.25, parser.LeaseDangerShare, 0.5, 0.75, 1},
 		help: "Share of lease_deadline that a traced request for a leader lease took."})
 
 	requests = declare(definition{name: "klogtrace_audit_requests_total", kind: counter, labels: []string{"resource", "verb"}, untrusted: 1, places: 1000,

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/parser"
 )
 
 // An expectation adds what a panel should show of one site's events, when it asks a store.
@@ -73,7 +74,7 @@ var panelValues = map[string]expectation{
 		for _, ev := range testlog.Where(testlog.Where(s.events, "kind", "audit"), "lease.role", "leader") {
 			if number(ev, "request.status") >= 500 {
 				v[leaseOf(ev)+" failed"]++
-			} else if number(ev, "lease.deadline_used") > 0.4 {
+			} else if number(ev, "lease.deadline_used") > parser.LeaseDangerShare {
 				v[leaseOf(ev)+" near_deadline"]++
 			}
 		}
@@ -103,7 +104,7 @@ var panelValues = map[string]expectation{
 		slowestLeases(v, s, "trace")
 		if store == "prometheus" {
 			// A histogram knows only the bucket, and of a few requests, the 99th percentile is nearly its end.
-			ends := []float64{0.1, 0.25, 0.4, 0.5, 0.75, 1}
+			ends := []float64{0.1, 0.25, parser.LeaseDangerShare, 0.5, 0.75, 1}
 			for lease, used := range v {
 				bucket, _ := slices.BinarySearch(ends, min(used, 1))
 				v[lease] = ends[bucket]

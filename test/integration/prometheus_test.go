@@ -70,8 +70,10 @@ func TestEveryAlertFiresInItsCaseAndSaysWhatToDo(t *testing.T) {
 	rules, cases := testlog.ReadRoot("conf/monitoring/alerts.yaml"), testlog.ReadRoot("conf/monitoring/alerts_test.yaml")
 	for _, alert := range strings.Split(rules, "- alert: ")[1:] {
 		name, _, _ := strings.Cut(alert, "\n")
-		testlog.ExpectContains(t, alert, "action: ")
+		testlog.ExpectContains(t, alert, "action: ", "runbook_url: https://")
 		fires := strings.Contains(cases, "alertname: "+name+"\n        exp_alerts:\n") || strings.Contains(cases, `{alertname="`+name+`"`)
-		testlog.Expect(t, name+" fires in a case", fires, true)
+		if !fires {
+			t.Errorf("%s fires in no case", name)
+		}
 	}
 }

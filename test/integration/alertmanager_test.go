@@ -1,0 +1,120 @@
+//go:build integration
+
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/notify"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/test/process"
+)
+
+// An alertmanager runs our config, and we play the Slack that it notifies.
+type alertmanager struct {
+	server
+	mu    sync.Mutex
+	texts []string
+}
+
+// startAlertmanager takes edits of the config: each old text is followed by its new one.
+func startAlertmanager(t *testing.T, edits ...string) *alertmanager {
+	const program = "usr/bin/prometheus-alertmanager"
+	dir := installed(t, "alertmanager", program, func(dir string) *exec.Cmd {
+		need(t, "apt-get", "Debian, or unpack its package prometheus-alertmanager in "+dir)
+		// Unpacked, not installed: the package would start a service.
+		const script = `mkdir -p "$0" && cd "$0" && apt-get update -qq && apt-get download prometheus-alertmanager && dpkg -x ./*.deb . && rm ./*.deb`
+		return exec.Command("sh", "-c", script, dir)
+	})
+	am := new(alertmanager)
+	slack := httptest.NewServer(am)
+	t.Cleanup(slack.Close)
+	edits = append(edits, "/etc/alertmanager/slack-url", testlog.WriteFile(t, "slack-url", slack.URL))
+	text := strings.NewReplacer(edits...).Replace(testlog.ReadRoot("conf/monitoring/alertmanager.yaml"))
+	// Debian's build reads the default templates from where the package would have put them.
+	address := testlog.FreeAddress(t)
+	cmd := exec.Command(filepath.Join(dir, program), "--config.file", testlog.WriteFile(t, "alertmanager.yaml", text),
+		"--storage.path", t.TempDir(), "--web.listen-address", address, "--cluster.listen-address=")
+	am.server = server{process.Start(t, cmd), t, "http://" + address}
+	am.awaitAnswer("/-/ready")
+	return am
+}
+
+func (am *alertmanager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var message struct {
+		Attachments []struct{ Title, Text string }
+	}
+	testlog.Must(am.t, json.NewDecoder(r.Body).Decode(&message))
+	am.mu.Lock()
+	defer am.mu.Unlock()
+	am.texts = append(am.texts, message.Attachments[0].Title+"\n"+message.Attachments[0].Text)
+	_, _ = fmt.Fprint(w, "ok")
+}
+
+func (am *alertmanager) notifications() []string {
+	am.mu.Lock()
+	defer am.mu.Unlock()
+	return slices.Clone(am.texts)
+}
+
+func (am *alertmanager) awaitNotifications(count int) []string {
+	am.Await(fmt.Sprint(count, " notifications"), func() bool { return len(am.notifications()) >= count })
+	return am.notifications()
+}
+
+func (am *alertmanager) settings() *config.Notifications {
+	address, err := url.Parse(am.url)
+	testlog.Must(am.t, err)
+	return &config.Notifications{Alertmanager: config.Receiver{URLs: []*url.URL{address}}}
+}
+
+func TestAlertmanagerMakesOneNotificationOfThreeAgentsAlerts(t *testing.T) {
+	am := startAlertmanager(t, "group_wait: 30s", "group_wait: 3s", "group_interval: 1m", "group_interval: 3s")
+	testlog.Must(t, notify.Try(t.Context(), am.settings(), 0)[0].Err)
+
+	now := time.Now()
+	seen := func(cause diagnose.Cause, severity diagnose.Severity) *diagnose.Incident {
+		return &diagnose.Incident{
+			ID: string(cause), Cluster: "prod", Cause: cause, Severity: severity, Span: diagnose.Span{Start: now, End: now},
+			Why: "<!channel> was logged.", Next: "Mend " + string(cause) + ".",
+		}
+	}
+	var agents []*notify.Notifier
+	for node, open := range map[string][]*diagnose.Incident{
+		"cp1": {seen("etcd_quorum", diagnose.Outage)},
+		"cp2": {seen("etcd_quorum", diagnose.Degraded), seen("etcd_member_down", diagnose.Degraded)},
+		"cp3": {seen("etcd", diagnose.Outage), seen("lease_lost", diagnose.Degraded), seen("kms", diagnose.Degraded)},
+	} {
+		agent, err := notify.New(am.settings(), notify.Env{Node: node, Log: slog.Default(), Now: time.Now})
+		testlog.Must(t, err)
+		defer agent.Close()
+		agent.Update(open, nil)
+		agents = append(agents, agent)
+	}
+	firing := am.awaitNotifications(1)[0]
+	testlog.ExpectContains(t, firing, "FIRING in prod\n", "*outage*, as seen from cp1: ", "Why: ‹!channel>", "Next: Mend etcd_quorum.")
+	testlog.ExpectContains(t, firing, "*degraded*, as seen from cp3: "+diagnose.Cause("kms").Meaning())
+	testlog.Expect(t, "alerts in:\n"+firing, strings.Count(firing, "as seen from"), 2)
+
+	for _, agent := range agents {
+		agent.Update(nil, nil)
+	}
+	all := am.awaitNotifications(2)
+	testlog.ExpectContains(t, all[1], "RESOLVED in prod\n")
+	testlog.Expect(t, "notifications", len(all), 2)
+	testlog.Expect(t, "alerts that are left", strings.TrimSpace(am.call("GET", "/api/v2/alerts", "")), "[]")
+}
