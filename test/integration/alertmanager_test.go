@@ -45,9 +45,10 @@ func startAlertmanager(t *testing.T, edits ...string) *alertmanager {
 	t.Cleanup(slack.Close)
 	edits = append(edits, "/etc/alertmanager/slack-url", testlog.WriteFile(t, "slack-url", slack.URL))
 	text := strings.NewReplacer(edits...).Replace(testlog.ReadRoot("conf/monitoring/alertmanager.yaml"))
-	// Debian's build reads the default templates from where the package would have put them.
 	address := testlog.FreeAddress(t)
-	cmd := exec.Command(filepath.Join(dir, program), "--config.file", testlog.WriteFile(t, "alertmanager.yaml", text),
+	// Debian's build reads its templates from where the package would have put them.
+	cmd := exec.Command(bubblewrap(t), "--unshare-user", "--die-with-parent", "--dev-bind", "/", "/", "--ro-bind", dir+"/usr/share", "/usr/share",
+		filepath.Join(dir, program), "--config.file", testlog.WriteFile(t, "alertmanager.yaml", text),
 		"--storage.path", t.TempDir(), "--web.listen-address", address, "--cluster.listen-address=")
 	am.server = server{process.Start(t, cmd), t, "http://" + address}
 	am.awaitAnswer("/-/ready")
