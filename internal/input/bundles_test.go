@@ -58,17 +58,12 @@ func TestArchives(t *testing.T) {
 	}
 	want := readContent(t, cp2)
 	for name, content := range map[string]string{
-		"tar": files.tar(), "tar.gz": gzipped(files.tar()), "tar.zst": zstded(files.tar()), "zip": files.zip(), "zip.gz": gzipped(files.zip()),
+		"tar": files.tar(), "tar.gz": gzipped(files.tar()), "tar.zst": zstded(files.tar()), "tar.xz": xzed(files.tar()),
+		"zip": files.zip(), "zip.gz": gzipped(files.zip()),
 		"zip in tar": members{"b.zip", files.zip()}.tar(), "tar.gz in zip": members{"../b.tgz", gzipped(files.tar())}.zip(),
 	} {
 		t.Run(name, func(t *testing.T) {
-			stdin, feed, err := os.Pipe()
-			testlog.Must(t, err)
-			go func() {
-				_, _ = feed.WriteString(content) // the result shows a failure
-				_ = feed.Close()
-			}()
-			for _, got := range []*outcome{readContent(t, content), new(outcome).read(t.Context(), t, Request{Files: []string{"-"}, Stdin: stdin})} {
+			for _, got := range []*outcome{readContent(t, content), readPipe(t, content)} {
 				got.expectEntries(t, want)
 				testlog.ExpectContains(t, got.said, "/a/api.log.2.gz as log lines", "read 3 files, and passed over 5")
 			}
@@ -109,13 +104,15 @@ func TestLimitsOfArchives(t *testing.T) {
 		fanned = copies.zip()
 	}
 	const zstdWithWindowOf1GiB = "\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"
+	xzWithWindowOf4GiB := strings.Replace(xzed(oneLine), "\x21\x01\x16", "\x21\x01\x28", 1)
 	var huge bytes.Buffer
 	testlog.Must(t, tar.NewWriter(&huge).WriteHeader(&tar.Header{Name: "a.log", Size: 1 << 32}))
 	for content, want := range map[string]string{
 		nested:                 "more than the limit of 8 layers",
 		fanned:                 "more than the limit of 256 MiB and 500 times its size",
 		gzipped(cp2)[:2000]:    "is cut off, so download or copy it again",
-		zstdWithWindowOf1GiB:   "has a zstd window over the limit of 128 MiB",
+		zstdWithWindowOf1GiB:   "a window over the limit of 128 MiB",
+		xzWithWindowOf4GiB:     "a window over the limit of 128 MiB",
 		many.zip():             "more than the limit of 100000 members",
 		gzipped(huge.String()): "more than the limit of 256 MiB and 500 times its size",
 		strings.Repeat(zstded(strings.Repeat("\x00", 1<<20)), 1000): "more than the limit of 256 MiB and 500 times its size",
@@ -187,10 +184,10 @@ func TestMembersOfEtcdMaySayTheSameAtOnce(t *testing.T) {
 }
 
 func TestMemoryOfOverlapIsBounded(t *testing.T) {
-	var m memory
+	var m recentKeys
 	for key := range uint64(3 * remembered) {
-		m.remember(key, 1)
+		m.remember(key, holder{file: 1})
 	}
-	_, hasRecent := m.find(2 * remembered)
+	_, _, hasRecent := m.find(2*remembered, holder{})
 	testlog.Expect(t, "size, reach and admission", fmt.Sprint(len(m.newer)+len(m.older), hasRecent, m.hasForgotten), fmt.Sprint(2*remembered, true, true))
 }

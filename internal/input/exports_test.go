@@ -93,7 +93,7 @@ func TestShapesWithoutASample(t *testing.T) {
 			strings.TrimSpace(cp2) + "==== END logs for container kube-apiserver of pod kube-system/api ====\n{\n    \"kind\": \"PodList\"\n}\n",
 		"cluster-info dump as YAML": "apiVersion: v1\nitems: []\nkind: NodeList\n---\n==== START logs for container kube-apiserver of pod kube-system/api ====\n" +
 			cp2 + "==== END logs for container kube-apiserver of pod kube-system/api ====\n---\napiVersion: v1\n",
-		"minikube": "\n==> Last Start <==\nI1225 20:00:00.000000    4410 out.go:291] Setting OutFile\n\n==> api [a4ce5e4aa4c5] <==\n" + cp2 + "\n==> dmesg <==\n[Dec25 20:00] x\n",
+		"minikube": "\n==> Last Start <==\nI1225 20:00:00.000000    4410 out.go:291] Setting OutFile\n\n==> kube-apiserver [0f] <==\n\n==> api [a4ce5e4aa4c5] <==\n" + cp2 + "\n==> dmesg <==\n[Dec25 20:00] x\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := readContent(t, content)
@@ -127,12 +127,16 @@ func TestMessagesThatJournalctlGivesAsNoText(t *testing.T) {
 	testlog.ExpectContains(t, fmt.Sprint(got.Gaps), "row 1 has no MESSAGE", "--all")
 }
 
-func TestTextCopiedFromAWebPage(t *testing.T) {
-	for _, clean := range []string{cp2, sample("cw-insights.json"), sample("cw-insights.csv"), incidentLog("audit"), incidentLog("etcd1")} {
-		readContent(t, strings.ReplaceAll(clean, " ", "\u00a0")).expectEntries(t, readContent(t, clean))
-	}
-	for _, run := range []string{"\u00a0 ", " \u00a0"} {
-		readContent(t, strings.ReplaceAll(strings.ReplaceAll(cp2, "  ", run), "  ", run)).expectEntries(t, readContent(t, cp2))
+func TestADamagedLogIsNamedAndMakesAGap(t *testing.T) {
+	for content, want := range map[string]string{
+		strings.ReplaceAll(cp2, " ", "\u00a0"):                       "no-break spaces",
+		strings.ReplaceAll(cp2, "  ", "\u00a0 "):                     "no-break spaces",
+		strings.ReplaceAll(cp2, "  ", " \u00a0"):                     "no-break spaces",
+		strings.ReplaceAll(sample("cw-insights.csv"), " ", "\u00a0"): "no-break spaces",
+		strings.ReplaceAll(cp2, "\n", "\r"):                          "carriage returns",
+		strings.Join(strings.Split(cp2, ""), "\x00"):                 "UTF-16 without a BOM",
+	} {
+		testlog.ExpectContains(t, fmt.Sprint(readPaths(t, members{"a.log", content, "b.log", oneLine}.folder(t)).Gaps), want)
 	}
 	ofAClient := strings.Repeat("\u00a0 ", 40) + "y"
 	testlog.Expect(t, "a client's", readContent(t, oneLine+ofAClient).events(t)[0].Get("message"), "x"+ofAClient)
@@ -328,12 +332,12 @@ func TestAFileThatIsOnlyHalfUnderstoodMakesAGap(t *testing.T) {
 	for want, content := range map[string]string{
 		`columns when, entry; name the one that holds the log line with --text-key, probably "entry"`: "API server\nwhen\tentry\n1\t" + oneLine + "\n2\t" + oneLine + "\n",
 
-		"CSV with the columns Entry": "Entry\n" + each(lines, "", func(l loggedLine) string { return csvLine(',', l.text) }),
-		"CSV without a header":       headless,
-		"add --format json":          each(lines, "\n", func(l loggedLine) string { return "---\ninsertId: x\njsonPayload:\n  message: '" + l.text + "'" }),
-		"add --output json":          "Complete\n" + each(lines, "\n", func(l loggedLine) string { return "RESULTS\t@message\t" + l.text }),
-		"spread over columns":        "@timestamp,id,kind,level,message\n2026-12-25T07:00:01Z,7,trace,info,Get pods took 2s\n",
-		"save it as CSV":             members{"xl/workbook.xml", "<workbook/>", "xl/sharedStrings.xml", oneLine}.zip(),
+		"header is missing or unknown": "Entry\n" + each(lines, "", func(l loggedLine) string { return csvLine(',', l.text) }),
+		"CSV whose header is missing":  headless,
+		"add --format json":            each(lines, "\n", func(l loggedLine) string { return "---\ninsertId: x\njsonPayload:\n  message: '" + l.text + "'" }),
+		"add --output json":            "Complete\n" + each(lines, "\n", func(l loggedLine) string { return "RESULTS\t@message\t" + l.text }),
+		"spread over columns":          "@timestamp,id,kind,level,message\n2026-12-25T07:00:01Z,7,trace,info,Get pods took 2s\n",
+		"save it as CSV":               members{"xl/workbook.xml", "<workbook/>", "xl/sharedStrings.xml", oneLine}.zip(),
 	} {
 		testlog.ExpectContains(t, strings.Join(readContent(t, content).Gaps, ""), want)
 	}

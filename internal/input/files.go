@@ -13,8 +13,8 @@ import (
 	"github.com/klogtrace/klogtrace/internal/input/export"
 )
 
-// A place is where files were found: on the command line, or in a folder or archive that is named there.
-type place struct {
+// A fileGroup is the files on the command line, or those in a folder or archive that is named there.
+type fileGroup struct {
 	isAlone bool // the one file on the command line, so that nothing can overlap with it
 
 	read, passedOver atomic.Int64
@@ -25,35 +25,38 @@ type place struct {
 // mostListed is how many files of a folder or archive are named to the user.
 const mostListed = 20
 
-func (r *reading) readFiles(ctx context.Context, files []*bundle.File, in *place) {
+func (r *reading) readFiles(ctx context.Context, files []*bundle.File, in *fileGroup, outer *survey) {
+	logs := bundle.Logs(files)
+	survey := r.surveyLogs(ctx, logs, outer)
 	var followed sync.WaitGroup
-	for _, log := range bundle.Logs(files) {
+	for _, log := range logs {
 		if r.Follow {
-			followed.Go(func() { r.readLog(ctx, log, in) })
+			followed.Go(func() { r.readLog(ctx, log, in, survey) })
 		} else {
-			r.readLog(ctx, log, in)
+			r.readLog(ctx, log, in, survey)
 		}
 	}
 	followed.Wait()
 }
 
 // readLog reads the rotated files of one log, as one.
-func (r *reading) readLog(ctx context.Context, files []*bundle.File, in *place) {
+func (r *reading) readLog(ctx context.Context, files []*bundle.File, in *fileGroup, survey *survey) {
 	newest := files[len(files)-1]
 	stream := r.newStream(newest.Name)
+	stream.survey = survey
 	defer r.closeStream(stream)
 	for _, f := range files {
 		if in.pastLimit.Load() || ctx.Err() != nil && !f.Named {
 			break
 		}
-		r.judge(f, in, r.readFile(ctx, f, in, r.Follow && f == newest, stream))
+		r.endFile(f, in, r.readFile(ctx, f, in, r.Follow && f == newest, stream))
 	}
 }
 
 var errNoLog = errors.New("holds no log of Kubernetes")
 
-// judge deals with how the reading of a file has ended.
-func (r *reading) judge(f *bundle.File, in *place, err error) {
+// endFile deals with how the reading of a file has ended.
+func (r *reading) endFile(f *bundle.File, in *fileGroup, err error) {
 	switch {
 	case err == nil, errors.Is(err, bundle.ErrStopped) && !f.Named:
 	case errors.Is(err, bundle.ErrStopped):
@@ -72,16 +75,18 @@ func (r *reading) judge(f *bundle.File, in *place, err error) {
 	}
 }
 
-func (r *reading) readFile(ctx context.Context, f *bundle.File, in *place, follow bool, stream *Stream) error {
+func (r *reading) readFile(ctx context.Context, f *bundle.File, in *fileGroup, follow bool, stream *Stream) error {
 	if !f.Named && !bundle.MayBeLog(f.Name) {
 		return errNoLog
 	}
 	content, err := f.Open(ctx, follow)
 	defer content.Close() //nolint:staticcheck // it is never nil
 	if content.IsBundle && !errors.As(err, new(*bundle.LimitError)) {
-		return errors.Join(err, r.readBundle(ctx, f, content.Members, in, err == nil))
+		return errors.Join(err, r.readBundle(ctx, f, content.Members, in, stream.survey, err == nil))
 	}
-	if err == nil {
+	if err == nil && f.ListsWhatIsMissing() {
+		return r.readMissing(f, content)
+	} else if err == nil {
 		err = r.readText(f, content, in, stream)
 	}
 	if content.Live() && errors.Is(err, bundle.ErrStopped) {
@@ -90,16 +95,16 @@ func (r *reading) readFile(ctx context.Context, f *bundle.File, in *place, follo
 	return err
 }
 
-func (r *reading) readBundle(ctx context.Context, f *bundle.File, members []*bundle.File, in *place, isWhole bool) error {
+func (r *reading) readBundle(ctx context.Context, f *bundle.File, members []*bundle.File, in *fileGroup, outer *survey, isWhole bool) error {
 	if !f.Named {
-		r.readFiles(ctx, members, in)
+		r.readFiles(ctx, members, in, outer)
 		if !f.InArchive() {
 			in.pastLimit.Store(false) // each archive in a folder has limits of its own
 		}
 		return nil
 	}
-	inside := new(place)
-	r.readFiles(ctx, members, inside)
+	inside := new(fileGroup)
+	r.readFiles(ctx, members, inside, outer)
 	read, passedOver := inside.read.Load(), inside.passedOver.Load()
 	if !isWhole || inside.failed.Load() && read == 0 {
 		return nil // the errors say it all
@@ -114,6 +119,15 @@ func (r *reading) readBundle(ctx context.Context, f *bundle.File, members []*bun
 	return nil
 }
 
+// readMissing repeats what could not be gathered for an archive.
+func (r *reading) readMissing(f *bundle.File, content *bundle.Content) error {
+	list, err := content.Sample(export.SampleBytes, true)
+	for line := range strings.Lines(list) {
+		r.tasks <- func() { r.gap(f.Name + ": " + strings.TrimSpace(line)) }
+	}
+	return err
+}
+
 func countOfFiles(n int64) string {
 	if n == 1 {
 		return "1 file"
@@ -121,7 +135,7 @@ func countOfFiles(n int64) string {
 	return fmt.Sprintf("%d files", n)
 }
 
-func (r *reading) readText(f *bundle.File, content *bundle.Content, in *place, stream *Stream) error {
+func (r *reading) readText(f *bundle.File, content *bundle.Content, in *fileGroup, stream *Stream) error {
 	sample, err := content.Sample(export.SampleBytes, r.ForReport && !r.Follow)
 	if err != nil {
 		return err
@@ -130,13 +144,18 @@ func (r *reading) readText(f *bundle.File, content *bundle.Content, in *place, s
 		r.say("%s: is empty", f.Name)
 	}
 	format := export.Detect(sample, r.exportOptions())
-	if !f.Named && !format.Promising {
+	if !f.Named && !format.Promising && !format.IsDamaged() {
 		return errNoLog
 	}
-	if isListed := in.read.Add(1) <= mostListed; !f.Named && isListed || f.Named && !format.IsOrdinary() && format.Promising {
+	if isListed := in.read.Add(1) <= mostListed && r.Gathered == nil; !f.Named && isListed || f.Named && !format.IsOrdinary() && format.Promising {
 		r.say("reading %s as %v", f.Name, format)
 	}
-	from := &file{name: f.Name, isPlain: format.Plain, mayOverlap: !in.isAlone}
+	from := &file{name: f.Name, cluster: f.ClusterName(), isPlain: format.Plain, hasSections: format.HasSections, mayOverlap: !in.isAlone, survey: stream.survey}
+	if content.Live() { // so it has not been skimmed
+		from.survey = newSurvey(stream.survey, r.cfg.Parser.Now())
+		from.survey.skim(stream.name, format, strings.NewReader(sample))
+		from.survey.finish()
+	}
 	if format.Plain {
 		from.server = f.Server()
 	}
@@ -156,7 +175,7 @@ func (r *reading) readText(f *bundle.File, content *bundle.Content, in *place, s
 	if holes := content.HoleBytes(); holes > 0 {
 		to.note(fmt.Sprintf("skipped %d NUL bytes, which copytruncate or a crash leaves", holes))
 	}
-	if err == nil && strings.TrimSpace(sample) != "" && !format.Promising || format.IsWrapped() {
+	if err == nil && strings.TrimSpace(sample) != "" && !format.Promising || format.IsPartlyUnderstood() {
 		r.hintIfUnrecognised(to, format)
 	}
 	return err
@@ -166,7 +185,9 @@ func (r *reading) readText(f *bundle.File, content *bundle.Content, in *place, s
 func (r *reading) hintIfUnrecognised(to *feed, format *export.Format) {
 	r.tasks <- func() {
 		to.stream.afterFlush = append(to.stream.afterFlush, func() {
-			if format.IsWrapped() && to.file.recognised {
+			if format.IsDamaged() {
+				r.gap(fmt.Sprintf("%s: cannot be read as it is. It looks like %s", to.file.name, format.Hint()))
+			} else if format.IsPartlyUnderstood() && to.file.recognised {
 				r.gap(fmt.Sprintf("%s: only some lines are recognised. It looks like %s", to.file.name, format.Hint()))
 			} else if !to.file.recognised {
 				r.Say(fmt.Sprintf("%s: nothing is recognised. It looks like %s", to.file.name, format.Hint()))
@@ -203,7 +224,7 @@ func (r *reading) readStore(ctx context.Context) {
 		r.fail(name, err)
 	default:
 		r.tasks <- func() {
-			if !to.file.recognised {
+			if !to.file.recognised && to.records > 0 {
 				r.Say(fmt.Sprintf("%s: nothing is recognised in its %d entries; narrow --selector to the control plane, or name their text with --text-key", name, to.records))
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
@@ -60,11 +61,21 @@ func readContent(t testing.TB, content string, options ...string) *outcome {
 	return new(outcome).read(t.Context(), t, Request{Files: []string{testlog.WriteFile(t, "input", content)}}, options...)
 }
 
+func readPipe(t testing.TB, content string) *outcome {
+	stdin, feed, err := os.Pipe()
+	testlog.Must(t, err)
+	go func() {
+		_, _ = feed.WriteString(content) // the result shows a failure
+		_ = feed.Close()
+	}()
+	return new(outcome).read(t.Context(), t, Request{Files: []string{"-"}, Stdin: stdin})
+}
+
 // expectEntries compares what the lines say, and not where they were found.
 func (o *outcome) expectEntries(t *testing.T, want *outcome) {
 	t.Helper()
 	testlog.Expect(t, "unread; it said "+o.said, o.Unread, 0)
-	testlog.ExpectSame(t, o.events(t), want.events(t), "id", "tag", "server", "stream", "prefix")
+	testlog.ExpectSame(t, o.events(t), want.events(t), "id", "tag", "server", "stream", "prefix", "kubernetes", "attributes")
 }
 
 func sample(name string) string { return testlog.Read("exports/" + name) }
@@ -123,4 +134,12 @@ func gzipped(text string) string {
 func zstded(text string) string {
 	w, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
 	return string(w.EncodeAll([]byte(text), nil))
+}
+
+func xzed(text string) string {
+	var packed bytes.Buffer
+	w, _ := xz.NewWriter(&packed)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return packed.String()
 }

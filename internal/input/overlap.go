@@ -16,7 +16,7 @@ import (
 // An overlap notices the entries that an earlier file has given, and the events that a store holds twice.
 // Routine entries are remembered apart, so that a flood of them pushes out no others.
 type overlap struct {
-	routine, notable memory
+	routine, notable recentKeys
 	files            uint32
 	repeats          int
 	matches          int    // how many entries in a row another file has had
@@ -39,7 +39,7 @@ func (o *overlap) nextFile() uint32 {
 	return o.files
 }
 
-func (o *overlap) memoryFor(ev *event.Event) *memory {
+func (o *overlap) keysFor(ev *event.Event) *recentKeys {
 	isRoutine := ev.Level == parser.LevelInfo && ev.Trace == nil && ev.Cause == nil && (ev.Request == nil || ev.Request.Status < 400)
 	if isRoutine {
 		return &o.routine
@@ -51,7 +51,7 @@ func (o *overlap) memoryFor(ev *event.Event) *memory {
 func (o *overlap) isRepeatedEvent(ev *event.Event, from *file) bool {
 	// Events of the first release could share an id and differ in time.
 	key := xxh3.HashSeed(ev.ID[:], uint64(ev.Time.UnixMilli()))
-	if _, seen := o.memoryFor(ev).remember(key, from.number); seen {
+	if _, seen := o.keysFor(ev).remember(key, holderOf(ev, from)); seen {
 		return true
 	}
 	// An event does not say whether its time was precise, but nearly all of a known level are.
@@ -68,15 +68,15 @@ func (o *overlap) isInOtherFile(ev *event.Event, from *file) bool {
 	if !ev.PreciseTime && o.lastDated == 0 && ev.Trace == nil {
 		return false // nothing tells it from the same words in another log
 	}
-	memory, key := o.memoryFor(ev), o.keyOf(ev)
-	isRepeat := memory.isFromOtherFile(key, from.number)
+	keys, key := o.keysFor(ev), o.keyOf(ev)
+	isRepeat := keys.isFromOtherFile(key, holderOf(ev, from))
 	o.matches++
 	if !isRepeat {
 		o.matches = 0
 	}
 	if couldCoincide(ev) {
 		const longestCoincidence = 4
-		ofSameServer := memory.isFromOtherFile(key^xxh3.HashString(ev.Server), from.number)
+		ofSameServer := keys.isFromOtherFile(key^xxh3.HashString(ev.Server), holderOf(ev, from))
 		isRepeat = isRepeat && (ofSameServer || o.matches > longestCoincidence)
 	}
 	if isRepeat {
@@ -95,11 +95,11 @@ func couldCoincide(ev *event.Event) bool {
 func (o *overlap) isWholeElsewhere(ev *event.Event, from *file) bool {
 	key := xxh3.HashString(ev.Trace.Number)
 	if ev.Problem == "" {
-		o.notable.remember(key, from.number)
+		o.notable.remember(key, holderOf(ev, from))
 		return false
 	}
-	first, seen := o.notable.find(key)
-	return seen && first != from.number
+	_, first, seen := o.notable.find(key, holderOf(ev, from))
+	return seen && first.file != from.number
 }
 
 // keyOf hashes an entry with its time or, if that is not precise, with the entry before it.
@@ -162,31 +162,45 @@ func (o *overlap) finish(say, gap func(message string)) {
 	}
 }
 
-// remembered is how many keys back, at least, a memory reaches.
+// remembered is how many keys back, at least, recentKeys reach.
 const remembered = 200_000
 
-// A memory holds the latest keys, each with the file that first had it.
-type memory struct {
-	newer, older map[uint64]uint32
+// recentKeys are the latest keys, each with the file that first had it.
+type recentKeys struct {
+	newer, older map[uint64]holder
 	hasForgotten bool
 }
 
-func (m *memory) find(key uint64) (file uint32, seen bool) {
-	if file, seen = m.newer[key]; !seen {
-		file, seen = m.older[key]
+// A holder is the number of a file, and the hash of its cluster's name, or 0 if it has none.
+type holder struct{ file, cluster uint32 }
+
+func holderOf(ev *event.Event, from *file) holder {
+	if ev.Origin.Cluster == "" {
+		return holder{file: from.number}
 	}
-	return file, seen
+	return holder{from.number, uint32(xxh3.HashString(ev.Origin.Cluster)) | 1}
+}
+
+// find looks under a key of the cluster's own if another cluster has this one. A log of no cluster may be a copy of any.
+func (m *recentKeys) find(key uint64, by holder) (ownKey uint64, first holder, seen bool) {
+	if first, seen = m.newer[key]; !seen {
+		first, seen = m.older[key]
+	}
+	if seen && first.cluster != by.cluster && first.cluster != 0 && by.cluster != 0 {
+		return m.find(key+uint64(by.cluster), by)
+	}
+	return key, first, seen
 }
 
 // isFromOtherFile remembers a key, and reports whether another file had it first.
-func (m *memory) isFromOtherFile(key uint64, file uint32) bool {
-	first, seen := m.remember(key, file)
-	return seen && first != file
+func (m *recentKeys) isFromOtherFile(key uint64, by holder) bool {
+	first, seen := m.remember(key, by)
+	return seen && first.file != by.file
 }
 
-// remember returns the file that first had a key, if one has had it.
-func (m *memory) remember(key uint64, file uint32) (first uint32, seen bool) {
-	if first, seen = m.find(key); seen {
+// remember returns who first had a key, if anybody has had it.
+func (m *recentKeys) remember(key uint64, by holder) (first holder, seen bool) {
+	if key, first, seen = m.find(key, by); seen {
 		return first, true
 	}
 	if len(m.newer) == remembered {
@@ -195,8 +209,8 @@ func (m *memory) remember(key uint64, file uint32) (first uint32, seen bool) {
 		m.newer, m.older = m.older, m.newer
 	}
 	if m.newer == nil {
-		m.newer = make(map[uint64]uint32)
+		m.newer = make(map[uint64]holder)
 	}
-	m.newer[key] = file
-	return 0, false
+	m.newer[key] = by
+	return holder{}, false
 }

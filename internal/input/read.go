@@ -7,6 +7,7 @@ package input
 import (
 	"context"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/config"
@@ -33,9 +34,12 @@ type Store interface {
 
 // A Request says what to read.
 type Request struct {
-	// Files are paths of files, folders and archives, and "-" for Stdin. They are not read if there is a Store.
+	// Files are paths of files, folders and archives, and "-" for Stdin. NAME=PATH names their cluster.
 	Files []string
-	Stdin *os.File
+	// Gathered are logs that were fetched from a cluster or found on a node.
+	Gathered []*bundle.File
+	Stdin    *os.File
+	// Store, if there is one, is read in place of all files.
 	Store Store
 	// Follow reads all files at once, and waits at their ends for more.
 	Follow bool
@@ -97,11 +101,11 @@ func Read(ctx context.Context, cfg *config.Pipeline, req Request, consumer Consu
 			r.readStore(ctx)
 			return
 		}
-		var files []*bundle.File
+		files := slices.Clone(r.Gathered)
 		for _, name := range r.Files {
-			files = append(files, bundle.NewFile(name, r.Stdin))
+			files = append(files, filesOf(name, r.Stdin)...)
 		}
-		r.readFiles(ctx, files, &place{isAlone: len(files) == 1})
+		r.readFiles(ctx, files, &fileGroup{isAlone: len(files) == 1}, nil)
 	}()
 	r.runTasks()
 	if r.err != nil {
@@ -150,6 +154,7 @@ func (r *reading) sync(now bool) {
 
 func (r *reading) consume(ev *event.Event) {
 	r.events++
+	addCluster(ev)
 	r.consumer.Consume(ev)
 }
 

@@ -44,6 +44,9 @@ func (s *Stream) addAsRecord() {
 	r.Reset(s.file.name, r.packed.String(), event.ID{})
 	record := r.Next()
 	record.Pos = s.line.Pos
+	if origin, ok := record.Meta.(*event.Origin); ok && origin.Cluster != s.file.cluster {
+		origin.Cluster = s.file.cluster // no event has this origin yet
+	}
 	if record.HasText {
 		s.assembler.Add(&record.Line)
 		return

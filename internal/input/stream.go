@@ -2,6 +2,7 @@ package input
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"strings"
 	"time"
@@ -17,9 +18,11 @@ import (
 
 // A file is one of those that make up a log, or a store.
 type file struct {
-	name, server string
-	isPlain      bool // its records are bare lines
-	mayOverlap   bool
+	name, server, cluster string
+	isPlain               bool // its records are bare lines
+	hasSections           bool
+	mayOverlap            bool
+	survey                *survey // nil for a store
 
 	number     uint32 // among all files, from 1
 	recognised bool   // some event of it is in a form that we know
@@ -35,7 +38,10 @@ type Stream struct {
 	stalls    *stall.Detector
 	records   *recordReader // nil unless JSON lines are records, as Fluent Bit would deliver them
 
+	survey     *survey // of the files beside it; only its reader touches this
 	overlap    *overlap
+	output     func(*event.Event)
+	say        func(message string)
 	forReport  bool
 	afterFlush []func()
 
@@ -48,26 +54,48 @@ type Stream struct {
 
 // A logKey is what the source and origin of a line depend on.
 type logKey struct {
-	file        *file
-	server, log string
+	file *file
+	export.Source
 }
 
-func newStream(cfg *config.Pipeline, name string, output func(*event.Event), warn func(message string)) *Stream {
-	s := &Stream{cfg: cfg, name: name, stalls: stall.NewDetector(), overlap: new(overlap), files: make(map[string]*file)}
-	s.chain = pipeline.NewChain(cfg, "", pipeline.Ends{Output: output, Admit: s.admit, Stalls: s.observe, Panicked: warn})
-	s.entries = parallel{chain: s.chain, cores: runtime.GOMAXPROCS(0)}
-	s.assembler = s.chain.NewAssembler(s.entries.add)
+func newStream(cfg *config.Pipeline, name string, output func(*event.Event), say func(message string)) *Stream {
+	s := &Stream{cfg: cfg, name: name, output: output, say: say, stalls: stall.NewDetector(), overlap: new(overlap), files: make(map[string]*file)}
+	s.startChain(dating{}, "")
 	if readsRecords(cfg) {
 		s.records = newRecordReader(cfg)
 	}
 	return s
 }
 
-// foresee lets the start of a file show the year of the lines before its first full date.
+// startChain begins to parse afresh, by what the start of the log and the logs beside it show
+// of its clock. The user's --timezone and --year come before that.
+func (s *Stream) startChain(known dating, sample string) {
+	cfg := *s.cfg
+	if known.offset != 0 && cfg.Parser.Location == nil {
+		cfg.Parser.Location = time.FixedZone("", int(known.offset/time.Second))
+		s.say(fmt.Sprintf("%s: its clock is taken to be at UTC%s, as %s; --timezone overrides that",
+			s.name, time.Time{}.In(cfg.Parser.Location).Format("-07:00"), known.reason))
+	}
+	s.chain = pipeline.NewChain(&cfg, "", pipeline.Ends{Output: s.output, Admit: s.admit, Stalls: s.observe, Panicked: s.say})
+	s.entries = parallel{chain: s.chain, cores: runtime.GOMAXPROCS(0)}
+	s.assembler = s.chain.NewAssembler(s.entries.add)
+	if !s.chain.Foresee(sample) && !known.start.IsZero() {
+		s.chain.Foresee(known.start.Add(-known.offset).Format(time.RFC3339Nano) + " is the start")
+	}
+}
+
+// foresee gives the first lines of a log their year and zone, from its own start or from the logs beside it.
 func (s *Stream) foresee(from *file, sample string) {
 	if from.isPlain && s.file == nil {
-		s.chain.Foresee(sample)
+		s.startChain(from.survey.datingOf(logName{file: s.name}), sample)
 	}
+}
+
+// startSection ends the section before it. Each is a log of its own, with a clock of its own.
+func (s *Stream) startSection(heading string) {
+	s.assembler.Flush()
+	s.entries.drain()
+	s.startChain(s.file.survey.datingOf(logName{s.name, heading}), "")
 }
 
 func (s *Stream) add(from *file, batch []export.Record) {
@@ -92,10 +120,13 @@ func (s *Stream) startFile(from *file) {
 }
 
 func (s *Stream) addLine(rec *export.Record) {
-	if key := (logKey{s.file, rec.Server, rec.Log}); key != s.log {
+	if key := (logKey{s.file, rec.Source}); key != s.log {
+		if s.file.hasSections {
+			s.startSection(rec.Log)
+		}
 		s.log = key
-		s.line.Source = s.name + rec.Log
-		s.line.Meta = &event.Origin{Tag: s.file.name, IDSource: s.file.name + rec.Log, Server: strings.Clone(cmp.Or(rec.Server, s.file.server))}
+		s.line.Source = s.name + rec.Cluster + rec.Log
+		s.line.Meta = s.file.originOf(&rec.Source)
 	}
 	s.line.Text = rec.Text
 	s.line.Partial = rec.Partial
@@ -108,11 +139,30 @@ func (s *Stream) addLine(rec *export.Record) {
 	}
 }
 
+// originOf gives a container and a node the keys that Fluent Bit's kubernetes filter would.
+func (f *file) originOf(source *export.Source) *event.Origin {
+	origin := &event.Origin{
+		Tag: f.name, IDSource: f.name + source.Log, Node: source.Node,
+		Server: cmp.Or(source.Server, f.server), Cluster: cmp.Or(f.cluster, source.Cluster),
+	}
+	var keys []byte
+	for _, key := range [][2]string{{`,"container_name":`, source.Container}, {`,"host":`, source.Node}} {
+		if key[1] != "" {
+			keys = rawjson.AppendString(append(keys, key[0]...), key[1])
+		}
+	}
+	if keys != nil {
+		origin.Keys = `,"kubernetes":{` + string(keys[1:]) + "}"
+	}
+	return origin
+}
+
 // replay passes on one of our own events. It gives no new stall, since the stalls were written beside it.
 func (s *Stream) replay(rec *export.Record) {
 	s.entries.drain()
 	ev := rec.Event
 	s.file.recognised = true
+	setClusterOfEvent(ev, s.file.cluster, rec.Cluster)
 	if s.overlap.isRepeatedEvent(ev, s.file) {
 		return
 	}

@@ -23,7 +23,7 @@ func NewStream(cfg *config.Pipeline, name string, consumer Consumer, warn func(m
 // Read reads a plain log to its end or first error. The consumer's own error is returned apart.
 func (t *TextStream) Read(r io.Reader, _ bool) (readErr, consumerErr error) {
 	text, readErr := io.ReadAll(r)
-	from := &file{name: t.stream.name, server: event.ServerOfPath(t.stream.name), isPlain: true}
+	from := &file{name: t.stream.name, server: event.ServerOfPath(t.stream.name), isPlain: true, survey: new(survey)}
 	t.stream.foresee(from, string(text))
 	for line := range strings.Lines(string(text)) {
 		t.stream.add(from, []export.Record{{Text: strings.TrimSuffix(line, "\n")}})

@@ -19,7 +19,10 @@ type File struct {
 	Name string
 	// Named is set if the user named the file, and not a folder or archive that holds it.
 	Named bool
+	// Cluster is the name of the cluster whose logs it holds, or "". Members have that of their folder or archive.
+	Cluster string
 
+	isPipe bool // so it can be read only once
 	size   int64
 	open   func() (io.ReadCloser, error)
 	budget *budget // nil unless it is a member of an archive
@@ -29,9 +32,14 @@ type File struct {
 // NewFile returns the file at a path, or stdin for "-".
 func NewFile(path string, stdin *os.File) *File {
 	if path == "-" {
-		return &File{Name: "stdin", Named: true, open: func() (io.ReadCloser, error) { return stdin, nil }}
+		return &File{Name: "stdin", Named: true, isPipe: true, open: func() (io.ReadCloser, error) { return stdin, nil }}
 	}
-	return &File{Name: path, Named: true, open: func() (io.ReadCloser, error) { return os.Open(path) }}
+	return &File{Name: filepath.ToSlash(path), Named: true, isPipe: !isRegular(path), open: func() (io.ReadCloser, error) { return os.Open(path) }}
+}
+
+// NewMember returns a file that is treated like one in a folder, wherever its content comes from.
+func NewMember(name string, open func() (io.ReadCloser, error)) *File {
+	return &File{Name: name, open: open}
 }
 
 // InArchive reports whether the file is a member of an archive.
@@ -60,10 +68,21 @@ var ErrStopped = errors.New("the reading was stopped before the end")
 // archive gives an error, and also the members before the damage.
 func (f *File) Open(ctx context.Context, follow bool) (*Content, error) {
 	c := &Content{Size: f.size}
-	return c, withoutPath(f.openInto(ctx, c, follow))
+	return c, withoutPath(f.openInto(ctx, c, follow, false))
 }
 
-func (f *File) openInto(ctx context.Context, c *Content, follow bool) error {
+var errNoText = errors.New("is no text that can be read twice")
+
+// Preview is Open for a look ahead of the reading. It fails for a pipe, a folder and an archive.
+func (f *File) Preview(ctx context.Context) (*Content, error) {
+	c := new(Content)
+	if f.isPipe {
+		return c, errNoText
+	}
+	return c, f.openInto(ctx, c, false, true)
+}
+
+func (f *File) openInto(ctx context.Context, c *Content, follow, textOnly bool) error {
 	stored, err := f.open()
 	if err != nil {
 		return err
@@ -81,7 +100,7 @@ func (f *File) openInto(ctx context.Context, c *Content, follow bool) error {
 		case err != nil:
 			return err
 		case info.IsDir():
-			return c.listFolder(ctx, f.Name)
+			return c.listFolder(ctx, f)
 		case !info.Mode().IsRegular():
 			c.pipe = newPipe(ctx, file)
 			raw = c.pipe
@@ -92,7 +111,7 @@ func (f *File) openInto(ctx context.Context, c *Content, follow bool) error {
 			c.Size = info.Size()
 		}
 	}
-	u := unpacker{ctx: ctx, content: c, name: f.Name, budget: f.budget, layers: f.layers}
+	u := unpacker{ctx: ctx, content: c, name: f.Name, cluster: f.Cluster, budget: f.budget, layers: f.layers, textOnly: textOnly}
 	if u.budget == nil {
 		u.budget = &budget{packed: func() int64 { return max(c.Size, c.Done()) }}
 		u.packed = c.Done // so that a refusal does not take longer for a larger file
@@ -103,17 +122,18 @@ func (f *File) openInto(ctx context.Context, c *Content, follow bool) error {
 }
 
 // listFolder follows links to files, as /var/log/containers has, but none to folders.
-func (c *Content) listFolder(ctx context.Context, folder string) error {
+func (c *Content) listFolder(ctx context.Context, folder *File) error {
 	c.IsBundle = true
-	return filepath.WalkDir(folder+string(filepath.Separator), func(path string, _ fs.DirEntry, walkErr error) error {
+	return filepath.WalkDir(folder.Name+string(filepath.Separator), func(path string, _ fs.DirEntry, walkErr error) error {
 		if ctx.Err() != nil {
 			return ErrStopped
 		}
 		file := NewFile(path, nil)
 		file.Named = false
+		file.Cluster = folder.Cluster
 		if walkErr != nil {
 			file.open = func() (io.ReadCloser, error) { return nil, walkErr }
-		} else if !isRegular(path) {
+		} else if file.isPipe {
 			return nil
 		}
 		c.Members = append(c.Members, file)

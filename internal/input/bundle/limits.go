@@ -22,8 +22,8 @@ const (
 	// A line takes time however short it is, so it counts as at least this.
 	leastLineBytes = 64
 	// So does opening a member, which counts as this besides its content.
-	openingBytes  = 64 << 10
-	maxZstdWindow = 128 << 20
+	openingBytes = 64 << 10
+	maxWindow    = 128 << 20
 )
 
 // A LimitError says that an archive is past a limit, so that no more of it is worth trying.
@@ -37,7 +37,7 @@ var (
 	errLayers  = &LimitError{fmt.Sprintf("is packed in more than the limit of %d layers", maxLayers)}
 	errMembers = &LimitError{fmt.Sprintf("has more than the limit of %d members", maxMembers)}
 	errHeld    = &LimitError{fmt.Sprintf("needs more memory than the limit of %d MiB", maxHeld>>20)}
-	errWindow  = &LimitError{fmt.Sprintf("has a zstd window over the limit of %d MiB, as --long can set", maxZstdWindow>>20)}
+	errWindow  = &LimitError{fmt.Sprintf("was packed with a window over the limit of %d MiB", maxWindow>>20)}
 	errRatio   = &LimitError{fmt.Sprintf("unpacks to more than the limit of %d MiB and %d times its size", alwaysAllowed>>20, maxRatio)}
 )
 

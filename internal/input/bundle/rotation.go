@@ -40,7 +40,7 @@ type rotation struct {
 }
 
 var (
-	packedName = regexp.MustCompile(`\.(gz|zst|bz2)$`)
+	packedName = regexp.MustCompile(`\.(gz|zst|bz2|xz)$`)
 	// The kubelet's 0.log.20261225-211400, and logrotate's api.log-20261225.
 	datedAtEnd = regexp.MustCompile(`^(.+\.[a-z]+|.*/[a-z]+)[.-](20\d\d-?\d\d-?\d\d[\dT.-]*)$`)
 	// The API server's own audit-2026-12-25T21-10-03.123.log.

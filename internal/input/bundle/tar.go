@@ -3,7 +3,6 @@ package bundle
 import (
 	"archive/tar"
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -52,7 +51,7 @@ func (u *unpacker) checkSize(declared int64) error {
 
 func (u *unpacker) holdMember(header *tar.Header, content *bufio.Reader, packer *s2.Writer) error {
 	head, _ := content.Peek(binaryCheckBytes) // the copy or the next header meets any error again
-	if header.Size == 0 || !MayBeLog(header.Name) || packingOf(head) == nil && isBinary(string(bytes.Trim(head, "\x00"))) {
+	if header.Size == 0 || !MayBeLog(header.Name) || packingOf(head) == nil && isBinary(head) {
 		u.addMember(header.Name, 0, func() (io.ReadCloser, error) { return nil, ErrBinary })
 		return nil
 	}

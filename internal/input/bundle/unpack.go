@@ -14,27 +14,57 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 )
 
 // A packing is told by the bytes at an offset. It wraps one stream, or else it is an archive.
 type packing struct {
 	offset int
 	magic  string
-	unwrap func(io.Reader) (io.Reader, error)
+	unwrap func(*bufio.Reader) (io.Reader, error)
 }
 
 const zipMagic = "PK\x03\x04"
 
 var packings = []packing{
-	{magic: "\x1f\x8b", unwrap: func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
-	{magic: "\x28\xb5\x2f\xfd", unwrap: func(r io.Reader) (io.Reader, error) {
+	{magic: "\x1f\x8b", unwrap: func(r *bufio.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
+	{magic: "\x28\xb5\x2f\xfd", unwrap: func(r *bufio.Reader) (io.Reader, error) {
 		// With one decoder it starts no goroutine, and so needs no closing.
-		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	}},
-	{offset: 4, magic: "1AY&SY", unwrap: func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
+	{offset: 4, magic: "1AY&SY", unwrap: func(r *bufio.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
+	{magic: "\xfd7zXZ\x00", unwrap: unwrapXZ},
 	{magic: zipMagic},
 	{offset: 257, magic: "ustar\x00"},
 	{offset: 257, magic: "ustar  \x00"},
+}
+
+// unwrapXZ looks at the size of the first block's dictionary, which follows the id and length of its filter.
+func unwrapXZ(r *bufio.Reader) (io.Reader, error) {
+	const streamHeader, longestSizes, codeOfMaxWindow = 12, 24, 30
+	head, _ := r.Peek(streamHeader + longestSizes) // the reading meets any error again
+	_, filter, _ := bytes.Cut(head[min(len(head), streamHeader):], []byte("\x21\x01"))
+	if len(filter) > 0 && filter[0] > codeOfMaxWindow {
+		return nil, errWindow
+	}
+	return xz.NewReader(r)
+}
+
+// ErrBinary is for a file that is neither text nor packed in a known way.
+var ErrBinary = errors.New("is binary, not a log; unpack it first")
+
+const binaryCheckBytes = 4096
+
+// isBinary allows a few control characters, which clients can get into a log, and any number of NULs, which are holes.
+func isBinary(start []byte) bool {
+	start = bytes.ReplaceAll(start[:min(len(start), binaryCheckBytes)], []byte{0}, nil)
+	controls := 0
+	for _, c := range start {
+		if c < '\t' || '\r' < c && c < ' ' && c != '\x1b' {
+			controls++
+		}
+	}
+	return controls > 2 && controls > len(start)/16
 }
 
 const headBytes = 512
@@ -70,13 +100,14 @@ func headOf(r *bufio.Reader) ([]byte, error) {
 
 // An unpacker takes the layers of packing off one file.
 type unpacker struct {
-	ctx     context.Context
-	content *Content
-	name    string
-	budget  *budget
-	packed  func() int64 // what the unpacked bytes are held against
-	layers  int
-	wrapped bool // a layer has come off this file, so its stored bytes are not the content's
+	ctx           context.Context
+	content       *Content
+	name, cluster string
+	budget        *budget
+	packed        func() int64 // what the unpacked bytes are held against
+	layers        int
+	textOnly      bool // an archive is not to be listed
+	wrapped       bool // a layer has come off this file, so its stored bytes are not the content's
 }
 
 func (u *unpacker) unpack(r *bufio.Reader) error {
@@ -86,8 +117,14 @@ func (u *unpacker) unpack(r *bufio.Reader) error {
 	}
 	p := packingOf(head)
 	if p == nil {
-		u.content.setText(r)
+		if ready, _ := r.Peek(r.Buffered()); isBinary(ready) {
+			return ErrBinary
+		}
+		u.content.holes = &holeSkipper{r: r, atStart: true}
+		u.content.text = asText(u.content.holes)
 		return nil
+	} else if u.textOnly && p.unwrap == nil {
+		return errNoText
 	}
 	if u.layers++; u.layers > maxLayers {
 		return errLayers
@@ -108,7 +145,7 @@ func (u *unpacker) unpack(r *bufio.Reader) error {
 
 func (u *unpacker) addMember(name string, size int64, open func() (io.ReadCloser, error)) {
 	// The name is only ever shown, so ".." in it can do no harm.
-	member := &File{Name: u.name + path.Clean("/"+name), size: size, open: open, budget: u.budget, layers: u.layers}
+	member := &File{Name: u.name + path.Clean("/"+name), Cluster: u.cluster, size: size, open: open, budget: u.budget, layers: u.layers}
 	u.content.Members = append(u.content.Members, member)
 }
 

@@ -11,7 +11,7 @@ func buildAzureAudit(d *Decoder, r row, rec *Record) error {
 	var times [2]time.Time
 	for i, column := range []string{"RequestReceivedTime", "StageReceivedTime"} {
 		var ok bool
-		if times[i], _, ok = d.clock.parse(r.get(column), ""); !ok {
+		if times[i], _, ok = d.times.parse(r.get(column), ""); !ok {
 			return fmt.Errorf("%s %.40q is unreadable or ambiguous; export it in ISO 8601, with | extend %[1]s = tostring(%[1]s)", column, r.get(column))
 		}
 	}

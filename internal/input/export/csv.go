@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,18 +14,15 @@ import (
 
 var separators = []rune{',', ';', '\t', '|'}
 
-// A table is CSV whose header has a known shape.
+// A table is CSV with a header.
 type table struct {
 	separator rune
 	isSpaced  bool     // a space follows each separator
 	header    []string // as it is written
 	columns   []string // without spaces, or a zone after their names
+	// If the header has no known shape, the table has its first rows instead.
 	shape     *shape
-}
-
-// newTable knows of a table only what its first line shows of the separators.
-func newTable(line string, separator rune) *table {
-	return &table{separator: separator, isSpaced: separator != '\t' && strings.Contains(line, string(separator)+" ")}
+	firstRows []row
 }
 
 func (t *table) newReader(r io.Reader) *csv.Reader {
@@ -36,10 +34,14 @@ func (t *table) newReader(r io.Reader) *csv.Reader {
 	return reader
 }
 
-// tableOf returns the table that a line is the header of, or nil.
-func (d *Decoder) tableOf(line string) *table {
+var columnName = regexp.MustCompile(`^\s*[\pL@_][\pL\pN@_./ \[\]()-]{0,63}$`)
+
+// tableAt returns the table that a text starts with, or nil. Its header has a known
+// shape, or else it looks like names and the first rows have a value for each.
+func (d *Decoder) tableAt(text string) (found *table) {
+	line, _, _ := strings.Cut(text, "\n")
 	for _, separator := range separators {
-		t := newTable(line, separator)
+		t := &table{separator: separator, isSpaced: separator != '\t' && strings.Contains(line, string(separator)+" ")}
 		t.header, _ = t.newReader(strings.NewReader(line)).Read() // a line that is no CSV has no columns
 		for _, name := range t.header {
 			name, _, _ = strings.Cut(strings.TrimSpace(name), " [") // Azure's "TimeGenerated [UTC]"
@@ -50,8 +52,28 @@ func (d *Decoder) tableOf(line string) *table {
 		if t.shape != nil && (len(t.header) > 1 || strings.HasPrefix(t.header[0], "@") || t.shape.name == namedByUser) {
 			return t
 		}
+		t.shape = nil
+		isNoName := func(name string) bool { return !columnName.MatchString(name) }
+		if found == nil && len(t.header) > 1 && !slices.ContainsFunc(t.header, isNoName) && t.readFirstRows(text[len(line):]) {
+			found = t
+		}
 	}
-	return nil
+	return found
+}
+
+// readFirstRows reports whether there are rows, each with as many values as the header.
+func (t *table) readFirstRows(text string) bool {
+	reader := t.newReader(strings.NewReader(text))
+	for len(t.firstRows) < rowsLookedAt {
+		values, err := reader.Read()
+		if err != nil {
+			break
+		} else if len(values) != len(t.header) {
+			return false
+		}
+		t.firstRows = append(t.firstRows, t.rowOf(values))
+	}
+	return len(t.firstRows) > 0
 }
 
 func (t *table) rowOf(values []string) row {
@@ -66,7 +88,7 @@ func (t *table) rowOf(values []string) row {
 func (d *Decoder) readTable(r io.Reader, t *table) error {
 	switch header := strings.ToUpper(strings.Join(t.header, " ")); {
 	case strings.Contains(header, "[UTC]"):
-		d.clock.location = time.UTC
+		d.times.location = time.UTC
 	case strings.Contains(header, "[LOCAL TIME]"):
 		d.out.Note("has local times, which are taken to be in the zone of --timezone; export them in UTC to be sure")
 	}
@@ -80,8 +102,8 @@ func (d *Decoder) readTable(r io.Reader, t *table) error {
 		} else if err != nil {
 			return err
 		}
-		values[0] = strings.TrimPrefix(values[0], "\ufeff") // where files were joined
-		if slices.Equal(values, t.header) || strings.TrimSpace(strings.Join(values, "")) == "" {
+		isHeaderAgain := slices.EqualFunc(values, t.header, strings.HasSuffix) && (len(values) > 1 || values[0] == t.header[0])
+		if isHeaderAgain || strings.TrimSpace(strings.Join(values, "")) == "" {
 			continue
 		}
 		row := t.rowOf(values)

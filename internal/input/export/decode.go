@@ -1,41 +1,47 @@
 package export
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
 // Object takes a JSON object as a row. One of no known shape is itself the line, as an audit record is.
 func (d *Decoder) Object(object string) error {
-	if source := rawjson.Lookup(object, "_source"); strings.HasPrefix(source, "{") {
-		object = source // of a hit of Elasticsearch
-	}
 	r := rowOfObject(object)
+	if source := r.get("_source"); strings.HasPrefix(source, "{") {
+		return d.Hit(r.get("_id"), source)
+	}
+	r.cells = append(r.cells, d.common...)
 	return d.row(d.shapeOf(r), r)
 }
 
 func (d *Decoder) row(s *shape, r row) error {
-	d.rows++
-	rec := Record{Text: r.object}
-	if s != nil {
-		if err := d.fill(&rec, s, r); err != nil {
-			return fmt.Errorf("row %d: %w", d.rows, err)
-		}
-	}
-	if strings.TrimSpace(rec.Text) != "" {
+	d.Flush()
+	rec, err := d.recordOf(s, r)
+	if err == nil && strings.TrimSpace(rec.Text) != "" {
 		d.out.Record(&rec)
 	}
-	return nil
+	return err
+}
+
+func (d *Decoder) recordOf(s *shape, r row) (Record, error) {
+	d.rows++
+	rec := Record{Text: r.object}
+	if s == nil {
+		return rec, nil
+	}
+	if err := d.fill(&rec, s, r); err != nil {
+		return rec, fmt.Errorf("row %d: %w", d.rows, err)
+	}
+	return rec, nil
 }
 
 func (d *Decoder) fill(rec *Record, s *shape, r row) error {
-	d.shaped[s.name]++
+	d.shaped[s]++
 	if err := d.fillFrom(rec, s, r); err != nil || rec.Event != nil || rec.Text == r.object || !strings.HasPrefix(rec.Text, "{") {
 		return err
 	}
@@ -55,19 +61,7 @@ func (d *Decoder) fillFrom(rec *Record, s *shape, r row) error {
 	rec.Text = r.get(s.text...)
 	rec.Partial = r.get("logtag") == "P"
 	d.fillTime(rec, s, r)
-
-	labelled := r.withLabels()
-	named := strings.TrimSpace(labelled.get(s.server...))
-	if strings.HasPrefix(named, "{") {
-		named = ""
-	}
-	rec.Log += named + valuesOf(labelled, anyLog)
-	// EKS names the stream of a server's audit log after that of its own log.
-	named = strings.Replace(named, "kube-apiserver-audit-", "kube-apiserver-", 1)
-	rec.Server = cmp.Or(named, rec.Server)
-	if path := labelled.get(anyPath...); rec.Server == "" && path != "" {
-		rec.Server = event.ServerOfPath(path)
-	}
+	rec.Source.fill(s, r.withLabels())
 	if s.build == nil {
 		return nil
 	}
@@ -76,7 +70,7 @@ func (d *Decoder) fillFrom(rec *Record, s *shape, r row) error {
 
 func (d *Decoder) fillTime(rec *Record, s *shape, r row) {
 	for _, name := range s.time {
-		if at, zoned, ok := d.clock.parse(r.get(name), rec.Text); ok {
+		if at, zoned, ok := d.times.parse(r.get(name), rec.Text); ok {
 			rec.Time = at
 			rec.Exact = s.exact && zoned
 			return

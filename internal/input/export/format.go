@@ -1,10 +1,10 @@
 package export
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,8 +26,8 @@ type Format struct {
 	opts            Options
 	shapeName       string
 	order           order
-	clock           clock  // as the sample has taught it
-	sample          string // from the container's start
+	times           timeReader // as the sample has taught it
+	sample          string     // from the container's start
 	looksJSON       bool
 	failed, isEmpty bool // the sample has a fault, or no record
 }
@@ -37,10 +37,20 @@ type container struct {
 	name  string
 	start int // of its text, after any title
 	read  func(*Decoder, io.Reader) error
+	// HasSections says that one log follows another, each as its program wrote it.
+	HasSections bool
 }
 
 // IsOrdinary reports whether the file is a log as its program wrote it.
 func (f *Format) IsOrdinary() bool { return f.Plain && f.order == order{} }
+
+// Section returns the heading above a record, or "" if the file has no sections.
+func (f *Format) Section(rec *Record) string {
+	if f.HasSections {
+		return rec.Log
+	}
+	return ""
+}
 
 // String says what the file is read as.
 func (f *Format) String() string {
@@ -83,20 +93,17 @@ var discard = Output{Record: func(*Record) {}, Note: func(string) {}, Gap: func(
 // try reads the sample from a container, to learn its shape and order.
 func try(c container, sample string, opts Options) *Format {
 	f := &Format{Plain: c.name == plainLines.name, container: c, opts: opts, sample: sample[c.start:]}
-	j := judge{prober: newProber(), logs: make(map[string]*judgedLog)}
+	j := orderDetector{lineInspector: newLineInspector(), logs: make(map[string]*orderOfLog)}
 	d := NewDecoder(opts, Output{Record: j.add, Note: discard.Note, Gap: func(string) { f.failed = true }})
 	err := c.read(d, strings.NewReader(f.sample))
-	for _, name := range slices.Sorted(maps.Keys(d.shaped)) {
-		if d.shaped[name] > d.shaped[f.shapeName] {
-			f.shapeName = name
-		}
-	}
+	d.Flush()
+	f.shapeName = d.mainShape().name
 	f.failed = f.failed || err != nil && !errors.Is(err, errCutOff)
 	// The first row may end after the sample, or have a fault that the user should hear of.
 	mayFollow := !f.Plain && !f.failed && len(sample) >= SampleBytes
 	f.Promising = j.recognised || j.records == 0 && (mayFollow || err != nil && f.shapeName != "")
 	f.order = j.order()
-	f.clock = d.clock
+	f.times = d.times
 	f.isEmpty = j.records == 0
 	return f
 }
@@ -113,17 +120,17 @@ var startOfDocument = regexp.MustCompile(`^\s*(\[\s*([\[{"\]]|$)|\{[ \t]*\r?\n)`
 func (d *Decoder) containerOf(sample string) container {
 	for i := range dumps {
 		if form := &dumps[i]; form.sign.MatchString(sample) {
-			return container{name: form.name, read: func(d *Decoder, r io.Reader) error { return d.readDump(r, form) }}
+			return container{name: form.name, HasSections: true, read: func(d *Decoder, r io.Reader) error { return d.readDump(r, form, sample) }}
 		}
 	}
 	lines := firstLines(sample)
 	if len(lines) > 0 && isTabbed(lines[0].text) {
 		return tabbedLines
 	}
-	p := newProber()
+	p := newLineInspector()
 	// A title may stand above a table or a document, but no line of a log.
 	for _, line := range lines {
-		if p.look(line.text).recognised {
+		if p.inspect(line.text).recognised || awsTailLine.MatchString(line.text) {
 			break
 		}
 		if startOfDocument.MatchString(sample[line.start:]) || startsReply(line.text) {
@@ -132,7 +139,7 @@ func (d *Decoder) containerOf(sample string) container {
 		if strings.HasPrefix(strings.TrimSpace(line.text), "{") {
 			break
 		}
-		if t := d.tableOf(line.text); t != nil {
+		if t := d.tableAt(sample[line.start:]); t != nil && t.shape != nil {
 			return container{name: "CSV", start: line.start, read: func(d *Decoder, r io.Reader) error { return d.readTable(r, t) }}
 		}
 	}
@@ -167,12 +174,12 @@ func firstLines(sample string) (lines []sampledLine) {
 }
 
 // outnumber reports whether more lines match than are, without matching, lines of a log.
-func outnumber(lines []sampledLine, p prober, matches func(string) bool) bool {
+func outnumber(lines []sampledLine, p lineInspector, matches func(string) bool) bool {
 	lead := 0
 	for _, line := range lines {
 		if matches(line.text) {
 			lead++
-		} else if p.look(line.text).recognised {
+		} else if p.inspect(line.text).recognised {
 			lead--
 		}
 	}
@@ -195,7 +202,7 @@ func (d *Decoder) isJSONRow(line string) bool {
 }
 
 // usualLimits are the numbers of rows at which tools stop by default.
-var usualLimits = []int{500, 1000, 5000, 10_000, 30_000}
+var usualLimits = []int{500, 1000, 5000, 10_000, 30_000, 500_000}
 
 // Read reads a file from its start. What was read before an error still reaches the output.
 func (f *Format) Read(r io.Reader, out Output) error {
@@ -221,12 +228,26 @@ func (f *Format) Read(r io.Reader, out Output) error {
 
 func (f *Format) decode(r io.Reader, out Output) error {
 	d := NewDecoder(f.opts, out)
-	d.clock = f.clock
+	d.times = f.times
 	err := f.read(d, r)
-	if err == nil && f.shapeName != "" && f.shapeName != eventsName && slices.Contains(usualLimits, d.rows) {
-		out.Note(fmt.Sprintf("has exactly %d rows, a usual limit of exports, so it may hold only part of the result", d.rows))
+	d.Flush()
+	s := d.mainShape()
+	mayBeCut := s.name != "" && s.name != eventsName && !d.isComplete
+	if err == nil && mayBeCut && (slices.Contains(usualLimits, d.rows) || d.rows == s.defaultLimit) {
+		out.Gap(fmt.Sprintf("has exactly %d rows, a usual limit of exports, so the rest of the result is probably missing; export it in parts", d.rows))
 	}
 	return err
+}
+
+// mainShape returns the shape that most rows have had, or one without a name.
+func (d *Decoder) mainShape() *shape {
+	main := new(shape)
+	for s, rows := range d.shaped {
+		if cmp.Or(rows-d.shaped[main], strings.Compare(main.name, s.name)) > 0 {
+			main = s
+		}
+	}
+	return main
 }
 
 type untilFull struct {

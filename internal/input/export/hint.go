@@ -2,12 +2,9 @@ package export
 
 import (
 	"cmp"
-	"encoding/csv"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -21,6 +18,20 @@ type otherFormat struct {
 var wrappings = []otherFormat{
 	{regexp.MustCompile(`(?m)^insertId: `), "the YAML of gcloud logging read; add --format json to that command"},
 	{regexp.MustCompile(`^(events|results):\r?\n- |(?m:^RESULTS\t@)`), "the YAML or text of the AWS CLI; add --output json to that command"},
+	{regexp.MustCompile(`(?m)(^` + quotedLine + `.*\n){2}`), "CSV whose header is missing or unknown; name the column of the log line @message"},
+}
+
+// quotedLine matches a line of a log that is a quoted value of CSV.
+//
+//	2026-12-25 21:36:23,"Trace[1790419452]:  ---""Txn call completed"" 570ms",api
+const quotedLine = `(?:(?:"[^"\n]*"|[^"\[{\n]*)[,;\t|] ?)*"(?:Trace\[\d+\]: |[IWEF]\d{4} \d\d:|\{"")`
+
+// damages are what an editor or a browser may have done to a log.
+var damages = []otherFormat{
+	{regexp.MustCompile(`^[^\n]*\r[IWEF{T][^\n]*\r[^\n]*$`), `a log with carriage returns in place of newlines; convert it with tr '\r' '\n'`},
+	{regexp.MustCompile(`^\x00?([^\x00]\x00){16}`), "UTF-16 without a BOM; save it as UTF-8"},
+	{regexp.MustCompile(`^[^ ]*\xa0[^ ]*\xa0[^ ]*$|(?m:^[IWEF]\d{4} [\d:.]{15} ?\xa0)`),
+		`text from a web page, with no-break spaces; copy its raw form, or convert it with sed 's/\xc2\xa0/ /g'`},
 }
 
 // otherFormats are files that people mistake for a log.
@@ -44,8 +55,14 @@ func (f *Format) Hint() string {
 	if f.shapeName == eventsName {
 		return fmt.Sprintf("%v that have been altered, or those of another program", f)
 	}
+	if hint := f.hintAmong(damages); hint != "" {
+		return hint
+	}
 	if f.shapeName != "" {
 		return fmt.Sprintf("%v, but of another program; klogtrace knows %s", f, wanted)
+	}
+	if t := f.unknownTable(); t != nil {
+		return "CSV with the columns " + adviceOnKeys(t.firstRows)
 	}
 	if hint := cmp.Or(f.hintAmong(wrappings), f.hintAmong(otherFormats)); hint != "" {
 		return hint
@@ -60,17 +77,11 @@ func (f *Format) Hint() string {
 		}
 		return "JSON with no rows; the query may have matched nothing"
 	}
-	if rows := firstRowsOfTable(f.sample); rows != nil {
-		return "CSV with the columns " + adviceOnKeys(rows)
-	}
-	if hasQuotedLines(f.sample) {
-		return "CSV without a header; add one that names the column of the log line @message"
-	}
 	return fmt.Sprintf("the text of another program; klogtrace knows %s. If the newlines were lost, use --split-flattened on", wanted)
 }
 
 func (f *Format) hintAmong(formats []otherFormat) string {
-	start := f.sample[:min(len(f.sample), 4096)]
+	start := f.sample[:min(len(f.sample), 8<<10)]
 	for _, other := range formats {
 		if other.sign.MatchString(start) {
 			return other.hint
@@ -86,7 +97,7 @@ func adviceOnKeys(rows []row) string {
 		keys = append(keys, strings.TrimSpace(c.name))
 	}
 	advice := fmt.Sprintf("%.200s; name the one that holds the log line with --text-key", strings.Join(keys, ", "))
-	p := newProber()
+	p := newLineInspector()
 	for _, r := range rows {
 		if path := p.pathToLine(r); len(path) == 1 {
 			return fmt.Sprintf("%s, probably %.100q", advice, path[0])
@@ -98,15 +109,15 @@ func adviceOnKeys(rows []row) string {
 }
 
 // pathToLine returns the keys that lead to a line of a log, or nil.
-func (p prober) pathToLine(r row) []string {
+func (p lineInspector) pathToLine(r row) []string {
 	for _, c := range r.cells {
-		if p.look(c.text).isLine {
+		if p.inspect(c.text).isLine {
 			return []string{strings.TrimSpace(c.name)}
 		}
 	}
 	for _, c := range r.cells {
 		for _, inner := range rowOfObject(c.text).cells {
-			if p.look(inner.text).isLine {
+			if p.inspect(inner.text).isLine {
 				return []string{c.name, inner.name}
 			}
 		}
@@ -130,67 +141,23 @@ func (f *Format) firstRows() (rows []row, err error) {
 	return rows, err
 }
 
-// IsWrapped reports whether a file that is read as plain lines looks like CSV or another wrapping.
-// Some of its rows may pass for lines of a log, but never all.
-func (f *Format) IsWrapped() bool {
-	return f.Plain && (f.hintAmong(wrappings) != "" || firstRowsOfTable(f.sample) != nil || hasQuotedLines(f.sample))
+// IsDamaged reports whether a file looks like a log that an editor or a browser has changed.
+func (f *Format) IsDamaged() bool { return f.hintAmong(damages) != "" }
+
+// IsPartlyUnderstood reports whether a file is damaged, or is read as plain lines though it looks like CSV
+// or another wrapping. Some of its rows may pass for lines of a log, but never all.
+func (f *Format) IsPartlyUnderstood() bool {
+	return f.IsDamaged() || f.Plain && (f.hintAmong(wrappings) != "" || f.unknownTable() != nil)
 }
 
-// quotedLine matches a line of a log that is a quoted value of CSV.
-//
-//	2026-12-25 21:36:23,"Trace[1790419452]:  ---""Txn call completed"" 570ms",api
-var quotedLine = regexp.MustCompile(`^(?:(?:"[^"]*"|[^"\[{]*)[,;\t|] ?)*"(?:Trace\[\d+\]: |[IWEF]\d{4} \d\d:|\{"")`)
-
-// hasQuotedLines reports whether the start of a file is mostly what CSV makes of a log.
-func hasQuotedLines(sample string) bool {
-	const share = 4 // CSV quotes only the lines that need it
-	lines := firstLines(sample)
-	quoted := 0
-	for _, line := range lines {
-		if quotedLine.MatchString(line.text) {
-			quoted++
-		}
-	}
-	return quoted > 0 && quoted*share >= len(lines)
-}
-
-var columnName = regexp.MustCompile(`^\s*[\pL@_][\pL\pN@_./ \[\]()-]{0,63}$`)
-
-// firstRowsOfTable returns nil unless the sample looks like a table with a header.
-func firstRowsOfTable(sample string) []row {
+// unknownTable returns the table that the file starts with, perhaps below a title, or nil.
+func (f *Format) unknownTable() *table {
 	const mostTitleLines = 4
-	lines := firstLines(sample)
-	for _, fewestColumns := range []int{2, 1} {
-		if fewestColumns == 1 && !hasQuotedLines(sample) {
-			break
-		}
-		for _, line := range lines[:min(len(lines), mostTitleLines+1)] {
-			for _, separator := range separators {
-				if rows := newTable(line.text, separator).firstRows(sample[line.start:]); len(rows) > 0 && len(rows[0].cells) >= fewestColumns {
-					return rows
-				}
-			}
+	d, lines := NewDecoder(f.opts, discard), firstLines(f.sample)
+	for _, line := range lines[:min(len(lines), mostTitleLines+1)] {
+		if t := d.tableAt(f.sample[line.start:]); t != nil && t.shape == nil {
+			return t
 		}
 	}
 	return nil
-}
-
-// firstRows returns nil unless the text starts with a header, and its rows have as many values.
-func (t *table) firstRows(text string) (rows []row) {
-	reader := t.newReader(strings.NewReader(text))
-	reader.FieldsPerRecord = 0   // as many as the header has
-	t.columns, _ = reader.Read() // what is no CSV has no columns
-	if slices.ContainsFunc(t.columns, func(name string) bool { return !columnName.MatchString(name) }) {
-		return nil
-	}
-	for len(rows) < rowsLookedAt {
-		values, err := reader.Read()
-		if errors.Is(err, csv.ErrFieldCount) {
-			return nil
-		} else if err != nil {
-			break
-		}
-		rows = append(rows, t.rowOf(values))
-	}
-	return rows
 }

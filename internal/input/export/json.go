@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 // rowLists are the places where the reply of an API has its rows.
 var rowLists = []string{
 	"events",    // CloudWatch Logs
+	"logevents", // a subscription to CloudWatch Logs, as through Firehose
 	"results",   // CloudWatch Logs Insights
 	"records",   // Azure Event Hubs
 	"entries",   // Google Cloud Logging
@@ -45,7 +47,7 @@ func (d *Decoder) readDocuments(r io.Reader) error {
 	if _, err := docs.json.Token(); !errors.Is(err, io.EOF) {
 		return docs.explain(err)
 	}
-	if reason := CutShort(docs.object(), d.rows); docs.isReply && reason != "" {
+	if reason := docs.cutShort(); docs.isReply && reason != "" {
 		d.out.Gap("holds only part of the result: " + reason)
 	}
 	return nil
@@ -71,6 +73,7 @@ func (d *documents) explain(err error) error {
 
 func (d *documents) next() error {
 	d.members = nil
+	d.common = nil
 	d.isReply = false
 	start, err := d.json.Token()
 	switch {
@@ -133,15 +136,18 @@ func (d *documents) readMember(path string) error {
 		return nil
 	}
 	d.isReply = true
+	if path == "logEvents" {
+		d.common = rowOfObject(d.object()).cells
+	}
 	if path != lokiStreams {
 		return d.readList(d.element)
 	}
-	var entries []LokiEntry
+	var streams []LokiStream
 	listErr := d.readList(func(stream string) error {
-		entries = AppendLokiStream(entries, stream)
-		return nil
+		streams = append(streams, LokiStream{})
+		return json.Unmarshal([]byte(stream), &streams[len(streams)-1])
 	})
-	for _, entry := range SortLokiEntries(entries) {
+	for _, entry := range MergeLokiStreams(streams) {
 		if err := d.LokiEntry(entry); err != nil {
 			return err
 		}
@@ -169,9 +175,16 @@ func (d *documents) value() (string, error) {
 	if err := d.json.Decode(&raw); err != nil {
 		return "", err
 	}
-	var compact bytes.Buffer
-	err := json.Compact(&compact, raw)
-	return compact.String(), err
+	return compact(raw), nil
+}
+
+// compact returns JSON on one line, and anything else as it is.
+func compact(value []byte) string {
+	var line bytes.Buffer
+	if json.Compact(&line, value) != nil {
+		return string(value)
+	}
+	return line.String()
 }
 
 func (d *documents) element(value string) error {
@@ -193,30 +206,27 @@ func (d *documents) element(value string) error {
 	return nil
 }
 
-// CutShort returns the sign by which a store's reply is not the whole result, or "".
-// It is given the number of rows that have been read in all, or -1 while more pages are to come.
-func CutShort(reply string, rows int) string {
+// cutShort returns the sign by which the latest reply is not the end of the whole result, or "".
+func (d *documents) cutShort() string {
+	reply := d.object()
+	var summary Summary
+	_ = json.Unmarshal([]byte(reply), &summary) // a value of another type is another tool's
 	r := rowOfObject(reply)
-	matched, _ := strconv.ParseFloat(r.get("hits.total.value", "hits.total", "statistics.recordsMatched"), 64) // absent is none
-	switch warnings := r.get("warnings"); {
-	case r.get("timed_out") == "true":
-		return "the search timed out"
-	case r.get("terminated_early") == "true" && rows >= 0:
+	matched, notCounted := strconv.ParseFloat(r.get("hits.total.value", "hits.total", "statistics.recordsMatched"), 64)
+	switch failure := cmp.Or(summary.Failure(), summary.SkippedClusters()); {
+	case failure != "":
+		return failure
+	case r.get("terminated_early") == "true":
 		return "the search ended early"
-	case strings.Trim(r.get("_shards.failed"), "0") != "":
-		return fmt.Sprintf("%s of %s shards failed", r.get("_shards.failed"), r.get("_shards.total"))
-	case warnings != "" && warnings != "[]":
-		return fmt.Sprintf("the store warns %.200s", warnings)
-	case r.has(names{"statistics.recordsMatched"}) && r.get("status") != "Complete":
-		return fmt.Sprintf("the query's status is %.20q", r.get("status"))
-	case rows < 0:
-		return ""
-	case int(matched) > rows:
-		return fmt.Sprintf("%d of the %d rows that matched", rows, int(matched))
+	case r.has(names{"statistics.recordsMatched"}) && summary.Status != "Complete":
+		return fmt.Sprintf("the query's status is %.20q", summary.Status)
+	case int(matched) > d.rows:
+		return fmt.Sprintf("%d of the %d rows that matched", d.rows, int(matched))
 	case r.get("hits.total.relation") == "gte":
-		return fmt.Sprintf("%d rows, and more matched", rows)
+		return fmt.Sprintf("%d rows, and more matched", d.rows)
 	case r.get("nextToken", "nextPageToken") != "":
 		return "it has a token for a next page"
 	}
+	d.isComplete = notCounted == nil
 	return ""
 }

@@ -2,6 +2,7 @@ package export
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 const (
@@ -64,7 +66,7 @@ func eachLine(r io.Reader, yield func(line string) error) error {
 			piece = start.String()
 			start.Reset()
 		}
-		return yield(strings.TrimPrefix(strings.TrimRight(piece, "\r"), "\ufeff"))
+		return yield(strings.TrimRight(piece, "\r"))
 	})
 	if start.Len() > 0 {
 		return cmp.Or(err, yield(start.String()))
@@ -96,7 +98,7 @@ func (d *Decoder) readJSONLines(r io.Reader) error {
 	lineNumber := 0
 	return eachLine(r, func(line string) error {
 		lineNumber++
-		object := strings.TrimSuffix(strings.TrimSpace(line), ",")
+		object := strings.TrimSuffix(strings.TrimFunc(line, isInvisible), ",")
 		switch {
 		case object == "":
 			return nil
@@ -108,28 +110,37 @@ func (d *Decoder) readJSONLines(r io.Reader) error {
 	})
 }
 
+func isInvisible(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }
+
 // readPrinted reads what a tool prints with something of its own before each line.
 func (d *Decoder) readPrinted(r io.Reader, s *shape) error {
 	var common []cell
 	var last Record
-	record := d.out.Record
-	d.out.Record = func(rec *Record) {
-		last = *rec
-		record(rec)
-	}
-	return eachLine(r, func(line string) error {
-		if cells := cellsOfMatch(s.line, line); cells != nil {
-			return d.row(s, row{cells: append(cells, common...)})
+	var indented bytes.Buffer // `aws logs tail --format json` spreads an object over the lines below one with no text
+	endIndented := func() {
+		if indented.Len() > 0 {
+			d.out.Record(&Record{Text: compact(indented.Bytes()), Time: last.Time, Source: last.Source})
+			indented.Reset()
 		}
-		if cells := cellsOfMatch(s.chatter, line); cells != nil {
+	}
+	defer endIndented()
+	return eachLine(r, func(line string) (err error) {
+		if cells := cellsOfMatch(s.line, line); cells != nil {
+			endIndented()
+			if last, err = d.recordOf(s, row{cells: append(cells, common...)}); err == nil && strings.TrimSpace(last.Text) != "" {
+				d.out.Record(&last)
+			}
+		} else if cells := cellsOfMatch(s.ownLines, line); cells != nil {
 			common = append(common, cells[:len(cells)-1]...) // the last is the rest of the line
 			if signOfMore.MatchString(line) {
 				d.noteOnce(d.out.Gap, "holds only part of the result, by its line %.60q", line)
 			}
+		} else if last.Text == "" && line == "{" || indented.Len() > 0 && indented.Len() < maxRowBytes {
+			indented.WriteString(line)
 		} else if line != "" {
-			record(&Record{Text: line, Time: last.Time, Server: last.Server, Log: last.Log, continues: true})
+			d.out.Record(&Record{Text: line, Time: last.Time, Source: last.Source, continues: true})
 		}
-		return nil
+		return err
 	})
 }
 

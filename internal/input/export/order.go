@@ -40,35 +40,35 @@ func (v *votes) add(before, after time.Time) {
 
 func (v votes) total() int { return v.forward + v.backward }
 
-// A judge finds the order of a sample, from the export's times, the lines' own, and which end of a block comes first.
-type judge struct {
-	prober
+// An orderDetector finds the order of a sample, from the export's times, the lines' own, and which end of a block comes first.
+type orderDetector struct {
+	lineInspector
 	rowTimes, ownTimes, blocks votes
-	logs                       map[string]*judgedLog
+	logs                       map[string]*orderOfLog
 	records                    int
 	recognised, hasEvents      bool
 }
 
-type judgedLog struct {
+type orderOfLog struct {
 	rowTime, ownTime time.Time
-	last             glimpse
+	last             lineFacts
 }
 
-func (j *judge) add(rec *Record) {
+func (j *orderDetector) add(rec *Record) {
 	const enough, mostTried = 400, 5000
 	if j.records++; j.records > mostTried || j.recognised && max(j.rowTimes.total(), j.ownTimes.total()) > enough {
 		return
 	}
-	g := glimpse{recognised: true}
+	g := lineFacts{recognised: true}
 	if rec.Event == nil {
-		g = j.look(rec.Text)
+		g = j.inspect(rec.Text)
 	} else {
 		j.hasEvents = true
 	}
 	j.recognised = j.recognised || g.recognised
 	log := j.logs[rec.Log+g.writer]
 	if log == nil {
-		log = new(judgedLog)
+		log = new(orderOfLog)
 		j.logs[rec.Log+g.writer] = log
 	}
 	j.rowTimes.add(log.rowTime, rec.Time)
@@ -87,7 +87,7 @@ func (j *judge) add(rec *Record) {
 	log.last = g
 }
 
-func (j *judge) order() (o order) {
+func (j *orderDetector) order() (o order) {
 	const fewest = 3 // in any log, a line or two may be late
 	blocksBackward := j.blocks.backward > j.blocks.forward
 	rows := j.rowTimes
@@ -131,8 +131,6 @@ func (s *sorter) add(rec *Record) {
 	held := *rec
 	if rec.Event == nil { // the text may be a small part of a row
 		held.Text = strings.Clone(rec.Text)
-		held.Server = strings.Clone(rec.Server)
-		held.Log = strings.Clone(rec.Log)
 	}
 	s.records = append(s.records, &held)
 }

@@ -20,8 +20,7 @@ type Record struct {
 	// and not when an agent or a store first saw it.
 	Time  time.Time
 	Exact bool
-	// Server wrote the line, and Log tells its logs apart. Either may be empty.
-	Server, Log string
+	Source
 
 	continues bool // it is a further line of the record before it
 }
@@ -45,18 +44,23 @@ type Options struct {
 type Decoder struct {
 	out    Output
 	shapes []shape
-	clock  clock
+	times  timeReader
 
 	rows   int
-	shaped map[string]int // how many rows each shape took
+	shaped map[*shape]int // how many rows each shape took
 	noted  map[string]bool
+	// common holds for every row of the list being read, as the stream that CloudWatch names above it.
+	common []cell
+	tie    tie
+	// isComplete says that a reply has counted what matched, and all of it came.
+	isComplete bool
 }
 
 // NewDecoder returns a Decoder that has seen no row.
 func NewDecoder(opts Options, out Output) *Decoder {
-	d := &Decoder{out: out, shapes: shapes, shaped: make(map[string]int), noted: make(map[string]bool)}
-	if d.clock.location = opts.Location; opts.Location == nil {
-		d.clock.location = time.UTC
+	d := &Decoder{out: out, shapes: shapes, shaped: make(map[*shape]int), noted: make(map[string]bool)}
+	if d.times.location = opts.Location; opts.Location == nil {
+		d.times.location = time.UTC
 	}
 	if opts.TextKeys != nil {
 		d.shapes = append([]shape{shapeOfKeys(opts)}, shapes...)
@@ -64,10 +68,20 @@ func NewDecoder(opts Options, out Output) *Decoder {
 	return d
 }
 
+// Note tells the user something about the input, unless it has been said before.
+func (d *Decoder) Note(message string) { d.once(d.out.Note, message, message) }
+
+// Gap says that some of the log is missing from the input, unless it has been said before.
+func (d *Decoder) Gap(message string) { d.once(d.out.Gap, message, message) }
+
 // noteOnce tells of the first row that has some fault.
 func (d *Decoder) noteOnce(tell func(string), format string, args ...any) {
-	if !d.noted[format] {
-		d.noted[format] = true
-		tell(fmt.Sprintf(format, args...))
+	d.once(tell, format, fmt.Sprintf(format, args...))
+}
+
+func (d *Decoder) once(tell func(string), key, message string) {
+	if !d.noted[key] {
+		d.noted[key] = true
+		tell(message)
 	}
 }

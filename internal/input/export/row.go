@@ -16,7 +16,10 @@ type row struct {
 type cell struct{ name, text string }
 
 func rowOfObject(object string) row {
-	r := row{object: object, cells: make([]cell, 0, 12)}
+	r := row{object: object}
+	if object != "" {
+		r.cells = make([]cell, 0, 12)
+	}
 	for key, value := range rawjson.Members(object) {
 		if value != "null" {
 			r.cells = append(r.cells, cell{key, rawjson.Text(value)})
@@ -67,11 +70,10 @@ func (r row) get(alternatives ...string) string {
 
 // under returns the values below a name, be they nested or have dotted names.
 func (r row) under(name string) []cell {
-	var cells []cell
+	nested, _ := r.find(name)
+	cells := rowOfObject(nested).cells
 	for _, c := range r.cells {
-		if strings.EqualFold(c.name, name) {
-			cells = append(cells, rowOfObject(c.text).cells...)
-		} else if rest, ok := strings.CutPrefix(c.name, name+"."); ok && c.text != "" {
+		if rest, ok := strings.CutPrefix(c.name, name+"."); ok && c.text != "" {
 			cells = append(cells, cell{strings.Trim(rest, `"`), c.text})
 		}
 	}
@@ -81,7 +83,7 @@ func (r row) under(name string) []cell {
 // withLabels returns the row with the labels that it keeps in an object of their own.
 func (r row) withLabels() row {
 	cells := r.cells[:len(r.cells):len(r.cells)]
-	for _, name := range []string{"labels", "fields", "kubernetes"} {
+	for _, name := range []string{"labels", "fields", "kubernetes", "resource.attributes"} {
 		cells = append(cells, r.under(name)...)
 	}
 	return row{cells: cells}

@@ -21,6 +21,8 @@ type shape struct {
 	server names
 	// build makes the line of a row that has it in pieces.
 	build func(d *Decoder, r row, rec *Record) error
+	// defaultLimit is the number of rows at which the tool stops unless told otherwise, if that is its own.
+	defaultLimit int
 	// isWhole says that build does everything, and nothing else is looked up.
 	isWhole bool
 	// onlyJSON and onlyTable limit a shape to one form of row.
@@ -29,48 +31,40 @@ type shape struct {
 	// line is set for a tool that prints text. Its groups are the names above,
 	// and "labels". Without a group for the text, that is what follows the match.
 	line *regexp.Regexp
-	// chatter matches the lines that such a tool adds.
-	chatter *regexp.Regexp
+	// ownLines matches the lines that such a tool adds.
+	ownLines *regexp.Regexp
 }
 
-var (
-	anyTime = names{"tsNs", "@timestamp", "timestamp", "date", "time", "_time"}
-	anyHost = names{
-		"pod", "pod_name", "pod.name", "k8s_pod_name", "k8s.pod.name", "kubernetes_pod_name",
-		"node", "node_name", "kubernetes.host", "host.name", "hostname", "_HOSTNAME", "host", "instance",
-	}
-	// anyPath names the server where nothing else does.
-	anyPath = names{"filename", "path", "file", "log.file.path"}
-	// anyLog are all that tell one log of a server from another.
-	anyLog = append(names{
-		"namespace", "namespace_name", "container", "container_name", "container.name", "job", "stream", "tag", "category", "logName", "_PID",
-	}, anyPath...)
-)
+var anyTime = names{"tsNs", "@timestamp", "timestamp", "date", "time", "_time"}
 
 const (
 	eventsName  = "klogtrace events"
 	namedByUser = "rows with --text-key"
+	logcliLimit = 30
 )
 
 // colour matches what a terminal takes as one, if it is there.
 const colour = `(?:\x1b\[\d+m)?`
 
+var awsTailLine = regexp.MustCompile(`^` + colour + `(?P<time>\d{4}-\d\d-\d\dT[\d:.]+\+00:00)` + colour + ` ` + colour + `(?P<stream>[a-z-]+-[0-9a-f]{32})` + colour + `(?: |$)`)
+
 // shapes are tried in order.
 var shapes = []shape{
 	{name: eventsName, text: names{"kind"}, needs: []names{{"id"}, {"level", "time", "@timestamp"}}, isWhole: true, onlyJSON: true, build: buildEvent},
-	{name: "rejected.jsonl", text: names{"event"}, needs: []names{{"reason"}}},
+	{name: "rejected events", text: names{"event"}, needs: []names{{"reason"}}},
 
 	{name: "CloudWatch Logs Insights", text: names{"@message"}, time: names{"@timestamp"}, server: names{"@logStream"}},
 	{name: "CloudWatch Logs events", text: names{"message"}, needs: []names{{"logStreamName", "ingestionTime"}},
 		time: names{"timestamp"}, server: names{"logStreamName"}},
+	{name: "a subscription to CloudWatch Logs", text: names{"message"}, needs: []names{{"messageType"}, {"logStream"}},
+		time: names{"timestamp"}, server: names{"logStream"}, build: dropControlMessage},
 	{name: "aws logs filter-log-events", text: names{"text"}, time: names{"time"}, server: names{"stream"},
-		line:    regexp.MustCompile(`^EVENTS\t\d+\t\d+\t(?P<stream>[^\t]+)\t(?P<text>.*?)(?:\t(?P<time>\d{13}))?$`),
-		chatter: regexp.MustCompile(`^(SEARCHEDLOGSTREAMS\t|NEXTTOKEN\t|\t\d{13}$)`)},
+		line:     regexp.MustCompile(`^EVENTS\t\d+\t\d+\t(?P<stream>[^\t]+)\t(?P<text>.*?)(?:\t(?P<time>\d{13}))?$`),
+		ownLines: regexp.MustCompile(`^(SEARCHEDLOGSTREAMS\t|NEXTTOKEN\t|\t\d{13}$)`)},
 	{name: "aws logs get-log-events", text: names{"text"}, time: names{"time"},
-		line:    regexp.MustCompile(`^EVENTS\t\d{13}\t(?P<text>.*?)(?:\t(?P<time>\d{13}))?$`),
-		chatter: regexp.MustCompile(`^(b/\S+\tf/\S+|\t\d{13})$`)},
-	{name: "aws logs tail", text: names{"text"}, time: names{"time"}, server: names{"stream"},
-		line: regexp.MustCompile(`^` + colour + `(?P<time>\d{4}-\d\d-\d\dT[\d:.]+\+00:00)` + colour + ` ` + colour + `(?P<stream>[a-z-]+-[0-9a-f]{32})` + colour + ` `)},
+		line:     regexp.MustCompile(`^EVENTS\t\d{13}\t(?P<text>.*?)(?:\t(?P<time>\d{13}))?$`),
+		ownLines: regexp.MustCompile(`^(b/\S+\tf/\S+|\t\d{13})$`)},
+	{name: "aws logs tail", text: names{"text"}, time: names{"time"}, server: names{"stream"}, line: awsTailLine},
 
 	{name: "Azure AKSAudit", text: names{"RequestUri"}, needs: []names{{"AuditId"}, {"StageReceivedTime"}},
 		time: names{"StageReceivedTime"}, server: names{"PodName"}, build: buildAzureAudit},
@@ -82,21 +76,30 @@ var shapes = []shape{
 	{name: "Google Cloud Logging", text: names{"jsonPayload.message", "textPayload"}, time: names{"timestamp"}, exact: true,
 		server: names{"resource.labels.pod_name", "compute.googleapis.com/resource_name", "resource.labels.node_name"}, build: buildGoogleLine},
 
-	{name: "Grafana or logcli", text: names{"line"}, needs: []names{anyTime}, time: anyTime, server: anyHost},
+	{name: "Grafana or logcli", text: names{"line"}, needs: []names{anyTime}, time: anyTime, server: anyHost, defaultLimit: logcliLimit},
 	{name: "Grafana", text: names{"text"}, time: names{"time"}, server: anyHost,
-		line:    regexp.MustCompile(`^(?:(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?)|(?P<time>\d{13})(?:\t\d{4}-\S+Z)?)\t`),
-		chatter: regexp.MustCompile(`^(Common labels: (?P<labels>.*)|(Line limit|Total bytes processed): .*)$`)},
-	{name: "logcli", text: names{"text"}, time: names{"time"}, server: anyHost,
-		line:    regexp.MustCompile(`^(?P<time>\d{4}-\d\d-\d\dT\S+) (?P<labels>\{(?:[\w.]+="(?:[^"\\]|\\.)*",? ?)*\}) +`),
-		chatter: regexp.MustCompile(`^\d{4}/\d\d/\d\d \d\d:\d\d:\d\d (https?://|Common labels: (?P<labels>.*))`)},
+		line:     regexp.MustCompile(`^(?:(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?)|(?P<time>\d{13})(?:\t\d{4}-\S+Z)?)\t`),
+		ownLines: regexp.MustCompile(`^(Common labels: (?P<labels>.*)|(Line limit|Total bytes processed): .*)$`)},
+	{name: "logcli", text: names{"text"}, time: names{"time"}, server: anyHost, defaultLimit: logcliLimit,
+		line:     regexp.MustCompile(`^(?P<time>\d{4}-\d\d-\d\dT\S+) (?P<labels>\{(?:[\w.]+="(?:[^"\\]|\\.)*",? ?)*\}) +`),
+		ownLines: regexp.MustCompile(`^\d{4}/\d\d/\d\d \d\d:\d\d:\d\d (https?://|Common labels: (?P<labels>.*))`)},
 
 	{name: "journalctl", needs: []names{{"__REALTIME_TIMESTAMP"}},
 		time: names{"__REALTIME_TIMESTAMP"}, exact: true, server: anyHost, build: buildJournalLine},
 	{name: "container log records", text: names{"log", "message"}, needs: []names{{"stream"}, {"time"}},
 		time: names{"time"}, exact: true, server: anyHost},
 	{name: eventsName, text: names{"kind"}, needs: []names{{"id", "_id"}, {"level"}, {"@timestamp"}}, isWhole: true, onlyTable: true, build: refuseEventInColumns},
+	{name: "OpenTelemetry log records", text: names{"body.text", "body_text", "body.structured", "body_structured"}, time: anyTime, server: anyHost},
 	{name: "log records", text: names{"message", "_msg", "body"}, needs: []names{anyTime}, time: anyTime, server: anyHost},
 	{name: "log records", text: names{"log"}, time: anyTime, server: anyHost},
+}
+
+// dropControlMessage leaves out the rows with which CloudWatch tests a subscription.
+func dropControlMessage(_ *Decoder, r row, rec *Record) error {
+	if r.get("messageType") == "CONTROL_MESSAGE" {
+		rec.Text = ""
+	}
+	return nil
 }
 
 // shapeOfKeys is the shape that the user describes.

@@ -3,28 +3,29 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/httpclient"
 	"github.com/klogtrace/klogtrace/internal/input/export"
-	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
-// Elasticsearch reads Elasticsearch and OpenSearch through a scroll, which both have in
-// the same form. It keeps documents that tie on time in the order in which they were written.
+// Elasticsearch reads Elasticsearch and OpenSearch through a scroll, which both have in the same
+// form. Where that is refused, as by Amazon OpenSearch Serverless, it uses OpenSearch's point in time.
 type Elasticsearch struct {
 	pager
-	taken int
+	scrollRefusal error // nil while scrolls work
 }
 
 // NewElasticsearch returns a reader that has asked for nothing yet.
 func NewElasticsearch(client *httpclient.Client, query Query) *Elasticsearch {
-	return &Elasticsearch{pager: newPager(client, query)}
+	e := &Elasticsearch{pager: newPager(client, query)}
+	e.rows = mostRows // a page that is too large gets an error
+	return e
 }
 
 // Name returns the tag of the lines that are read.
@@ -32,64 +33,72 @@ func (*Elasticsearch) Name() string { return "elasticsearch" }
 
 // Read starts a new search after a failure, since a scroll may have moved past a page that was lost.
 func (e *Elasticsearch) Read(ctx context.Context, d *export.Decoder, advance func(share float64)) error {
+	defer d.Flush()
 	for {
 		err := e.search(ctx, d, advance)
 		if err == nil {
 			break
 		}
-		if err := e.prepareRetry(ctx, err); err != nil {
+		if err = e.prepareRetry(ctx, err); err == nil {
+			continue
+		}
+		if e.scrollRefusal != nil || !errors.As(err, new(refusedError)) {
 			return err
 		}
+		e.scrollRefusal = err
 	}
-	if e.taken == 0 {
+	if e.taken == 0 && !e.query.OnlyIncidents {
 		return fmt.Errorf("has nothing in %s %s; check --index, --selector and --since", e.query.Index, e.query.span())
 	}
 	return nil
 }
 
-const keepScroll = "5m"
+// A refusedError is an answer that another try would get again.
+type refusedError struct{ error }
 
-// search reads from the edge to the end.
-func (e *Elasticsearch) search(ctx context.Context, d *export.Decoder, advance func(share float64)) error {
-	var scroll string
-	defer func() { e.closeScroll(ctx, scroll) }()
-	first := e.url(e.query.Index, "_search")
-	values := first.Query()
-	values.Set("scroll", keepScroll)
-	values.Set("allow_partial_search_results", "false")
-	first.RawQuery = values.Encode()
-	page, err := e.page(ctx, first, e.searchBody())
-	if err != nil {
-		return err
+// A search is a way to page through the documents from the cursor on.
+type search interface {
+	// next is given the page before, or nil.
+	next(ctx context.Context, before *searchPage) (*searchPage, error)
+	// close frees the server's memory sooner than keepAlive would.
+	close(ctx context.Context)
+}
+
+const keepAlive = "5m"
+
+func (e *Elasticsearch) search(ctx context.Context, d *export.Decoder, advance func(share float64)) (err error) {
+	var s search = &scroll{Elasticsearch: e}
+	if e.scrollRefusal != nil {
+		s = &pointInTime{Elasticsearch: e}
 	}
-	takenBefore, read := e.taken, 0
-	for total := page.total; ; {
-		scroll = page.scroll
-		if err := e.take(d, page.hits); err != nil {
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		s.close(ctx)
+	}()
+	for page := (*searchPage)(nil); page == nil || !page.isLast; {
+		if page, err = s.next(ctx, page); err != nil {
 			return err
 		}
-		read += len(page.hits)
-		advance(float64(takenBefore+read) / float64(takenBefore+total+1))
-		if read >= total {
-			return nil
+		if reason := page.SkippedClusters(); reason != "" {
+			d.Gap("holds only part of the result: " + reason)
 		}
-		if len(page.hits) == 0 {
-			return passingError{error: fmt.Errorf("the search ended after %d of the %d documents that matched", read, total)}
-		}
-		if page, err = e.page(ctx, e.url("_search", "scroll"), object{"scroll": keepScroll, "scroll_id": scroll}); err != nil {
+		if err := e.take(d, page.Hits.Hits); err != nil {
 			return err
 		}
+		advance(e.query.shareAt(e.cursor.nanos))
 	}
+	return nil
 }
 
 func (e *Elasticsearch) take(d *export.Decoder, hits []hit) error {
 	for _, h := range hits {
-		if !e.edge.isNew(h.nanos, h.identity) {
+		if !e.cursor.isNew(h.Sort[0], h.Index+"/"+h.ID) {
 			continue
 		}
 		e.taken++
-		e.failures = 0
-		if err := d.Object(h.source); err != nil {
+		e.backoff.Reset()
+		if err := d.Hit(h.ID, string(h.Source)); err != nil {
 			return err
 		}
 	}
@@ -99,11 +108,14 @@ func (e *Elasticsearch) take(d *export.Decoder, hits []hit) error {
 type object = map[string]any
 
 func (e *Elasticsearch) searchBody() object {
-	// An index that keeps only milliseconds has the edge's documents at the start of its millisecond.
-	since := time.Unix(0, e.edge.nanos).Truncate(time.Millisecond)
+	// An index that keeps only milliseconds has the cursor's documents at the start of its millisecond.
+	since := time.Unix(0, e.cursor.nanos).Truncate(time.Millisecond)
 	filters := []object{{"range": object{"@timestamp": object{
 		"gte": since.UTC().Format(time.RFC3339Nano), "lte": e.query.Until.UTC().Format(time.RFC3339Nano), "format": "strict_date_optional_time_nanos",
 	}}}}
+	if e.query.OnlyIncidents {
+		filters = append(filters, object{"match_phrase": object{"kind": "incident"}})
+	}
 	pairs, ok := e.query.pairs()
 	if !ok {
 		filters = append(filters, object{"query_string": object{"query": e.query.Selector}})
@@ -121,78 +133,56 @@ func (e *Elasticsearch) searchBody() object {
 	}
 }
 
-func (e *Elasticsearch) url(path ...string) *url.URL {
-	target := e.client.URL()
-	// The sink's url will do.
-	target.Path = strings.TrimSuffix(target.Path, "/_bulk")
-	target.RawPath = ""
-	return target.JoinPath(path...)
-}
-
-type page struct {
-	scroll string
-	total  int
-	hits   []hit
+type searchPage struct {
+	export.Summary
+	ScrollID string `json:"_scroll_id"`
+	PitID    string `json:"pit_id"`
+	Hits     struct {
+		Total struct{ Value int }
+		Hits  []hit
+	}
+	isLast bool
 }
 
 type hit struct {
-	nanos            int64
-	identity, source string
+	Index  string          `json:"_index"`
+	ID     string          `json:"_id"`
+	Source json.RawMessage `json:"_source"`
+	Sort   []int64         // the time, and the document's number in its shard
 }
 
-func request(method string, target *url.URL, body object) httpclient.Request {
-	encoded, _ := json.Marshal(body) // it holds only text and numbers
-	return httpclient.Request{Method: method, URL: target, Body: encoded, Header: http.Header{"Content-Type": {"application/json"}}}
+func (e *Elasticsearch) call(ctx context.Context, method, path string, parameters url.Values, body object) (*httpclient.Reply, error) {
+	request := httpclient.Request{Method: method, URL: e.url("/_bulk", path), Header: http.Header{"Content-Type": {"application/json"}}}
+	request.URL.RawQuery = strings.Trim(request.URL.RawQuery+"&"+parameters.Encode(), "&")
+	if body != nil {
+		request.Body, _ = json.Marshal(body) // it holds only text and numbers
+	}
+	reply, err := e.do(ctx, request)
+	switch {
+	case err == nil || errors.As(err, new(retryableError)):
+		return reply, err
+	case strings.Contains(reply.Body, "search_context_missing"):
+		return nil, retryableError{err}
+	}
+	return nil, refusedError{err}
 }
 
-func (e *Elasticsearch) page(ctx context.Context, target *url.URL, body object) (*page, error) {
-	reply, err := e.do(ctx, request(http.MethodPost, target, body))
-	if err != nil && reply != nil && strings.Contains(reply.Body, "search_context_missing") {
-		return nil, passingError{error: err}
-	} else if err != nil {
+func (e *Elasticsearch) ask(ctx context.Context, path string, parameters url.Values, body object) (*searchPage, error) {
+	reply, err := e.call(ctx, http.MethodPost, path, parameters, body)
+	if err != nil {
 		return nil, err
 	}
-	text := strings.TrimSpace(reply.Body)
-	hits := rawjson.Lookup(text, "hits")
-	total, err := strconv.Atoi(rawjson.Lookup(hits, "total", "value"))
-	if err != nil || !json.Valid([]byte(text)) {
-		return nil, passingError{error: fmt.Errorf("this is no answer of Elasticsearch: %v", reply)}
+	page := new(searchPage)
+	if json.Unmarshal([]byte(reply.Body), page) != nil || page.Hits.Hits == nil {
+		return nil, retryableError{fmt.Errorf("this is no answer of Elasticsearch: %v", reply)}
 	}
-	if reason := export.CutShort(text, -1); reason != "" {
-		return nil, passingError{error: fmt.Errorf("part of a page is missing: %s", reply.Quote(reason))}
+	if reason := page.Failure(); reason != "" {
+		return nil, retryableError{fmt.Errorf("part of a page is missing: %s", reply.Quote(reason))}
 	}
-	p := &page{scroll: rawjson.Text(rawjson.Lookup(text, "_scroll_id")), total: total}
-	for element := range rawjson.Elements(rawjson.Lookup(hits, "hits")) {
-		h := hitOf(element)
-		if h.source == "" || h.nanos == 0 {
-			return nil, fmt.Errorf("a document came without its _source or its time: %s", reply.Quote(element))
-		}
-		p.hits = append(p.hits, h)
-	}
-	return p, nil
-}
-
-func hitOf(element string) (h hit) {
-	for key, value := range rawjson.Members(element) {
-		switch key {
-		case "_index", "_id":
-			h.identity += value
-		case "_source":
-			h.source = value
-		case "sort":
-			nanos, _, _ := strings.Cut(strings.Trim(value, "[]"), ",")
-			h.nanos, _ = strconv.ParseInt(strings.TrimSpace(nanos), 10, 64) // the caller refuses zero
+	for _, h := range page.Hits.Hits {
+		if h.Source == nil || len(h.Sort) < 2 {
+			return nil, fmt.Errorf("the document %s came without its _source or its time", reply.Quote(h.ID))
 		}
 	}
-	return h
-}
-
-// closeScroll frees the server's memory sooner than keepScroll would.
-func (e *Elasticsearch) closeScroll(ctx context.Context, scroll string) {
-	if scroll == "" {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	_, _ = e.client.Do(ctx, request(http.MethodDelete, e.url("_search", "scroll"), object{"scroll_id": scroll}))
+	return page, nil
 }

@@ -42,13 +42,19 @@ func tiedEntries() (entries []entry) {
 
 var lineFilter = regexp.MustCompile(`([|!])= ("[^"]*")`)
 
-func fakeLoki(entries []entry) http.HandlerFunc {
+func fakeLoki(entries []entry) http.HandlerFunc { return lokiWithLimit(entries, 20) }
+
+func lokiWithLimit(entries []entry, mostEntries int64) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		number := func(name string) int64 {
 			n, _ := strconv.ParseInt(r.FormValue(name), 10, 64)
 			return n
 		}
-		if number("limit") > 20 {
+		if strings.HasSuffix(r.URL.Path, "limits") {
+			http.NotFound(w, r)
+			return
+		}
+		if number("limit") > mostEntries {
 			http.Error(w, "max entries limit per query exceeded", http.StatusBadRequest)
 			return
 		}
@@ -81,7 +87,7 @@ func fakeElasticsearch(entries []entry) http.HandlerFunc {
 		if body["query"] != nil {
 			gte := regexp.MustCompile(`gte:(\S+)`).FindStringSubmatch(fmt.Sprint(body["query"]))[1]
 			since, _ := time.Parse(time.RFC3339, gte)
-			left = nil
+			left = []object{}
 			for i, e := range entries {
 				if e.nanos >= since.UnixNano() {
 					left = append(left, object{"_index": "a", "_id": fmt.Sprint(i), "_source": object{"log": e.line}, "sort": []int64{e.nanos, int64(i)}})
@@ -105,6 +111,7 @@ var stores = map[string]struct {
 }{
 	"loki": {fakeLoki, func(c *httpclient.Client, q Query) (reader, *pager) {
 		l := NewLoki(c, q)
+		l.patience = 200 * time.Millisecond
 		return l, &l.pager
 	}},
 	"elasticsearch": {fakeElasticsearch, func(c *httpclient.Client, q Query) (reader, *pager) {
@@ -113,10 +120,28 @@ var stores = map[string]struct {
 	}},
 }
 
+// readFrom returns what a reading gave, with its gaps and notes.
+func readFrom(t *testing.T, name string, query Query, handler http.HandlerFunc) (lines, said []string, err error) {
+	server := httptest.NewServer(handler)
+	defer server.Close()
+	cfg, err := config.Load(testlog.Lookup("url", server.URL))
+	testlog.Must(t, err)
+	client, err := httpclient.NewClient(&cfg.Target, "")
+	testlog.Must(t, err)
+	store, pager := stores[name].open(client, query)
+	pager.backoff.First = 0
+	say := func(message string) { said = append(said, message) }
+	decoder := export.NewDecoder(export.Options{}, export.Output{Record: func(rec *export.Record) { lines = append(lines, rec.Text) }, Note: say, Gap: say})
+	err = store.Read(t.Context(), decoder, func(float64) {})
+	return lines, said, err
+}
+
+var firstHour = Query{Since: start, Until: start.Add(time.Hour), Index: "a"}
+
 // read lets spoil change the answer to each request, by its number.
 func read(t *testing.T, name string, entries []entry, spoil func(request int, answer *httptest.ResponseRecorder)) (lines []string, err error) {
 	fake, requests := stores[name].fake(entries), 0
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	lines, _, err = readFrom(t, name, firstHour, func(w http.ResponseWriter, r *http.Request) {
 		answer := httptest.NewRecorder()
 		fake(answer, r)
 		if answer.Code == http.StatusOK && r.Method != http.MethodDelete {
@@ -125,16 +150,8 @@ func read(t *testing.T, name string, entries []entry, spoil func(request int, an
 		}
 		w.WriteHeader(answer.Code)
 		_, _ = answer.Body.WriteTo(w)
-	}))
-	defer server.Close()
-	cfg, err := config.Load(testlog.Lookup("url", server.URL))
-	testlog.Must(t, err)
-	client, err := httpclient.New(&cfg.Delivery, "")
-	testlog.Must(t, err)
-	store, pager := stores[name].open(client, Query{Since: start, Until: start.Add(time.Hour), Index: "a"})
-	pager.firstPause = 0
-	decoder := export.NewDecoder(export.Options{}, export.Output{Record: func(rec *export.Record) { lines = append(lines, rec.Text) }})
-	return lines, store.Read(t.Context(), decoder, func(float64) {})
+	})
+	return lines, err
 }
 
 func rewrite(answer *httptest.ResponseRecorder, old, with string) {
@@ -168,7 +185,7 @@ func TestAnAnswerThatIsCutShortIsAnError(t *testing.T) {
 		{"loki", `"streams"`, `"matrix"`, "not compute a metric"},
 		{"elasticsearch", `^\{`, `{"timed_out":true,`, "the search timed out"},
 		{"elasticsearch", `^\{`, `{"_shards":{"total":2,"failed":1},`, "1 of 2 shards failed"},
-		{"elasticsearch", `"hits":\[.*\]`, `"hits":[]`, "ended after 0 of the"},
+		{"elasticsearch", `"hits":\[.*\]`, `"hits":[]`, "ended before the last"},
 		{"elasticsearch", `(?s).*`, `{"error":"no"}`, "no answer of Elasticsearch"},
 	} {
 		got, err := read(t, c.store, tiedEntries(), func(request int, answer *httptest.ResponseRecorder) {

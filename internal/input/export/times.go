@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// A clock reads the times of one export, as tools and spreadsheets spell them.
-type clock struct {
+// A timeReader reads the times of one export, as tools and spreadsheets spell them.
+type timeReader struct {
 	location *time.Location
 	layout   string // the last that fitted
 	// One of these is set once a date such as 01/02/2026 has shown its order.
@@ -27,7 +27,7 @@ var layouts = func() (all []string) {
 
 // parse reads a time, and reports whether it shows its zone. The line that it
 // belongs to may settle which number is the day.
-func (c *clock) parse(text, line string) (at time.Time, zoned, ok bool) {
+func (c *timeReader) parse(text, line string) (at time.Time, zoned, ok bool) {
 	text = strings.TrimSpace(text)
 	if text == "" {
 		return at, false, false
@@ -63,7 +63,7 @@ func parseEpoch(text string) (time.Time, bool) {
 var yearLast = regexp.MustCompile(`^(\d\d?)([/.-])(\d\d?)[/.-](?:20)?(\d\d),? +(.*)$`)
 
 // withYearFirst rewrites a date such as 12/25/2026. It leaves one whose order nothing has shown.
-func (c *clock) withYearFirst(text, line string) string {
+func (c *timeReader) withYearFirst(text, line string) string {
 	found := yearLast.FindStringSubmatch(text)
 	if found == nil {
 		return text

@@ -16,8 +16,8 @@ func IsRecognised(ev *parser.Event) bool {
 	return ev.Kind != parser.KindLog && strings.IndexAny(strings.TrimSpace(ev.Message), `{["`) != 0
 }
 
-// A glimpse is what a line shows of itself, without the lines around it.
-type glimpse struct {
+// lineFacts are what a line shows of itself, without the lines around it.
+type lineFacts struct {
 	recognised bool
 	isLine     bool      // it has the form of a line, and not only some known words
 	at         time.Time // zero unless the line has a precise time
@@ -26,17 +26,17 @@ type glimpse struct {
 	isHead     bool
 }
 
-// A prober looks at single lines.
-type prober struct{ parser *parser.Parser }
+// A lineInspector looks at single lines.
+type lineInspector struct{ parser *parser.Parser }
 
-func newProber() prober { return prober{parser.NewParser(parser.Options{})} }
+func newLineInspector() lineInspector { return lineInspector{parser.NewParser(parser.Options{})} }
 
-func (p prober) look(text string) (g glimpse) {
+func (p lineInspector) inspect(text string) (g lineFacts) {
 	defer func() { _ = recover() }() // the reading meets the same fault, and reports it
 	text, _, _ = strings.Cut(text, "\n")
 	assembler := parser.NewAssembler(parser.Options{Split: parser.SplitOff}, func(e *parser.Entry) {
 		ev := p.parser.Parse(e)
-		g = glimpse{recognised: IsRecognised(ev), writer: e.Writer(), number: e.TraceNumber(), isHead: !e.Headless()}
+		g = lineFacts{recognised: IsRecognised(ev), writer: e.Writer(), number: e.TraceNumber(), isHead: !e.Headless()}
 		g.isLine = ev.PreciseTime || ev.Trace != nil
 		if ev.PreciseTime {
 			g.at = ev.Time
