@@ -3,20 +3,23 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/input"
 )
 
-const aboutFiles = "No FILE, or -, is standard input. A FILE may be a log, an export, a folder or an archive."
+const aboutFiles = "No FILE, or -, is standard input. A FILE may be a log, an export, a folder or an archive.\nNAME=FILE names its cluster."
 
 // Sources are what a command was asked to read.
 type sources struct {
-	// files holds the name of the store, if that is read in their place.
+	// files holds the value of --from, if that is read in their place.
 	files []string
 	store storeFlags
 	// forReport says that the events are added up, and not passed on.
 	forReport bool
+	// onlyIncidents asks a store for nothing but events of that kind.
+	onlyIncidents bool
 	// since and until are the flags as typed, or "". A command that has them sets them before it reads.
 	since, until string
 	// follow makes the reading wait at the end of each file for more.
@@ -38,7 +41,24 @@ func (c *console) readFiles(cfg *config.Config, in *sources, consumer input.Cons
 	if in.follow {
 		request.Progress = nil // there is no end to make progress towards
 	}
-	if in.store.from != "" {
+	ctx := cmp.Or(in.stop, context.Background())
+	switch {
+	case in.store.from == "":
+	case in.follow:
+		return 0, usageError{errors.New("--follow reads files and pipes, and cannot be used with --from")}
+	case in.store.gathers():
+		logs, err := c.gather(ctx, cfg, in)
+		if err != nil {
+			return 0, err
+		}
+		request.Files = nil
+		request.Gathered = logs.Files
+		in.gaps = logs.Missing
+		unread = logs.Failed
+		if ctx.Err() != nil {
+			ctx = context.WithoutCancel(ctx) // Ctrl-C has ended the gathering, and what came is still read
+		}
+	default:
 		var closeStore func()
 		if request.Store, closeStore, err = openStore(cfg, in); err != nil {
 			return 0, err
@@ -48,9 +68,9 @@ func (c *console) readFiles(cfg *config.Config, in *sources, consumer input.Cons
 	if in.forReport && cfg.Dropped != nil {
 		consumer = &droppingConsumer{Consumer: consumer}
 	}
-	result, err := input.Read(cmp.Or(in.stop, context.Background()), &cfg.Pipeline, request, consumer)
-	in.gaps = result.Gaps
-	return result.Unread, err
+	result, err := input.Read(ctx, &cfg.Pipeline, request, consumer)
+	in.gaps = append(in.gaps, result.Gaps...)
+	return unread + result.Unread, err
 }
 
 func failIf(failed bool) error {

@@ -78,10 +78,13 @@ func TestSendReplaysRejectedEventsWithTheirIDs(t *testing.T) {
 }
 
 func TestMistakesInTheStoresFlags(t *testing.T) {
-	run("parse", "--from", "splunk").expect(t, exitUsage, `no store "splunk"`)
+	run("parse", "--from", "splunk").expect(t, exitUsage, `no source "splunk"`)
 	run("parse", "--from", "loki").expect(t, exitUsage, "--url", "https://loki:3100")
 	run("report", "--from", "loki").expect(t, exitUsage, "--url")
 	run("parse", "--from", "loki", clusterB).expect(t, exitUsage, "--from reads no files")
+	run("report", "--context", "a", clusterB).expect(t, exitUsage, "--context needs --from cluster")
+	run("report", "--from", "loki", "--save", "a.zip").expect(t, exitUsage, "--save needs --from cluster or --from node")
+	run("report", "--from", "cluster", "--url", "http://a").expect(t, exitUsage, "--url needs --from loki")
 	run("parse", "--since", "1h", clusterB).expect(t, exitUsage, "--since needs --from")
 	run("report", "--tenant-id", "a", clusterB).expect(t, exitUsage, "--tenant-id needs --from")
 	run("parse", "--from", "loki", "--url", "http://"+testlog.FreeAddress(t), "--since", "soon").expect(t, exitUsage, "--since")
