@@ -22,7 +22,7 @@ func sectionsAsFiles(dump string) (files members) {
 func TestABundleHasOneYearAndOneZone(t *testing.T) {
 	for name, want := range map[string]string{
 		"year-split-in-bundle":       `^(2022-05-17T13:02:1\S+ ?){6}$`,
-		"zone-split-across-journals": `^(2025-03-11T02:44:\S+ ?){7}$`,
+		"zone-split-across-journals": `^(2025-03-11T02:44:\S+ ?){6}$`,
 	} {
 		dump := testlog.Read("cases/" + name + ".log")
 		for form, got := range map[string]*outcome{

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -143,8 +144,11 @@ func (r *reading) readText(f *bundle.File, content *bundle.Content, in *fileGrou
 	if f.Named && r.ForReport && !in.isAlone && !r.Follow && strings.TrimSpace(sample) == "" {
 		r.say("%s: is empty", f.Name)
 	}
+	if err := export.Damage(sample); err != nil && (f.Named || strings.Contains(path.Base(f.Name), ".log")) {
+		return err
+	}
 	format := export.Detect(sample, r.exportOptions())
-	if !f.Named && !format.Promising && !format.IsDamaged() {
+	if !f.Named && !format.Promising {
 		return errNoLog
 	}
 	if isListed := in.read.Add(1) <= mostListed && r.Gathered == nil; !f.Named && isListed || f.Named && !format.IsOrdinary() && format.Promising {
@@ -185,9 +189,7 @@ func (r *reading) readText(f *bundle.File, content *bundle.Content, in *fileGrou
 func (r *reading) hintIfUnrecognised(to *feed, format *export.Format) {
 	r.tasks <- func() {
 		to.stream.afterFlush = append(to.stream.afterFlush, func() {
-			if format.IsDamaged() {
-				r.gap(fmt.Sprintf("%s: cannot be read as it is. It looks like %s", to.file.name, format.Hint()))
-			} else if format.IsPartlyUnderstood() && to.file.recognised {
+			if format.IsPartlyUnderstood() && to.file.recognised {
 				r.gap(fmt.Sprintf("%s: only some lines are recognised. It looks like %s", to.file.name, format.Hint()))
 			} else if !to.file.recognised {
 				r.Say(fmt.Sprintf("%s: nothing is recognised. It looks like %s", to.file.name, format.Hint()))

@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -26,12 +27,22 @@ var wrappings = []otherFormat{
 //	2026-12-25 21:36:23,"Trace[1790419452]:  ---""Txn call completed"" 570ms",api
 const quotedLine = `(?:(?:"[^"\n]*"|[^"\[{\n]*)[,;\t|] ?)*"(?:Trace\[\d+\]: |[IWEF]\d{4} \d\d:|\{"")`
 
-// damages are what an editor or a browser may have done to a log.
+// damages are what an editor or a browser may have done to a log. Their signs hold from the first line on, which no client writes.
 var damages = []otherFormat{
-	{regexp.MustCompile(`^[^\n]*\r[IWEF{T][^\n]*\r[^\n]*$`), `a log with carriage returns in place of newlines; convert it with tr '\r' '\n'`},
-	{regexp.MustCompile(`^\x00?([^\x00]\x00){16}`), "UTF-16 without a BOM; save it as UTF-8"},
-	{regexp.MustCompile(`^[^ ]*\xa0[^ ]*\xa0[^ ]*$|(?m:^[IWEF]\d{4} [\d:.]{15} ?\xa0)`),
-		`text from a web page, with no-break spaces; copy its raw form, or convert it with sed 's/\xc2\xa0/ /g'`},
+	{regexp.MustCompile(`^[^\n]*\r[^\r\n][^\n]*$`), `has carriage returns in place of newlines; convert it with tr '\r' '\n'`},
+	{regexp.MustCompile(`^\n?([^\x00]\x00){16}`), "is UTF-16 without a BOM; save it as UTF-8"},
+	{regexp.MustCompile(`^[^ ]*\xa0[^ ]*\xa0[^ ]*$|^(?:[^IWEF].*\n){0,9}[IWEF]\d{4} [\d:.]{15} ?\xa0`),
+		`has no-break spaces, as text from a web page does; copy its raw form, or convert it with sed 's/\xc2\xa0/ /g'`},
+}
+
+// Damage returns the error for a text that cannot be read until it is mended, or nil.
+func Damage(sample string) error {
+	for _, damage := range damages {
+		if damage.sign.MatchString(sample) {
+			return errors.New(damage.hint)
+		}
+	}
+	return nil
 }
 
 // otherFormats are files that people mistake for a log.
@@ -54,9 +65,6 @@ func (f *Format) Hint() string {
 	}
 	if f.shapeName == eventsName {
 		return fmt.Sprintf("%v that have been altered, or those of another program", f)
-	}
-	if hint := f.hintAmong(damages); hint != "" {
-		return hint
 	}
 	if f.shapeName != "" {
 		return fmt.Sprintf("%v, but of another program; klogtrace knows %s", f, wanted)
@@ -141,13 +149,10 @@ func (f *Format) firstRows() (rows []row, err error) {
 	return rows, err
 }
 
-// IsDamaged reports whether a file looks like a log that an editor or a browser has changed.
-func (f *Format) IsDamaged() bool { return f.hintAmong(damages) != "" }
-
-// IsPartlyUnderstood reports whether a file is damaged, or is read as plain lines though it looks like CSV
-// or another wrapping. Some of its rows may pass for lines of a log, but never all.
+// IsPartlyUnderstood reports whether a file that is read as plain lines looks like CSV or another wrapping.
+// Some of its rows may pass for lines of a log, but never all.
 func (f *Format) IsPartlyUnderstood() bool {
-	return f.IsDamaged() || f.Plain && (f.hintAmong(wrappings) != "" || f.unknownTable() != nil)
+	return f.Plain && (f.hintAmong(wrappings) != "" || f.unknownTable() != nil)
 }
 
 // unknownTable returns the table that the file starts with, perhaps below a title, or nil.
