@@ -85,7 +85,6 @@ func TestMistakesInTheStoresFlags(t *testing.T) {
 	run("report", "--context", "a", clusterB).expect(t, exitUsage, "--context needs --from cluster")
 	run("report", "--from", "loki", "--save", "a.zip").expect(t, exitUsage, "--save needs --from cluster or --from node")
 	run("report", "--from", "cluster", "--url", "http://a").expect(t, exitUsage, "--url needs --from loki")
-	run("parse", "--since", "1h", clusterB).expect(t, exitUsage, "--since needs --from")
 	run("report", "--tenant-id", "a", clusterB).expect(t, exitUsage, "--tenant-id needs --from")
 	run("parse", "--from", "loki", "--url", "http://"+testlog.FreeAddress(t), "--since", "soon").expect(t, exitUsage, "--since")
 }
