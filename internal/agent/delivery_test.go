@@ -79,7 +79,7 @@ func TestClosedEntryStaysUntilAccepted(t *testing.T) {
 	r.Close()
 	r.expect("trace.number", "1")
 	testlog.ExpectContains(t, r.log.String(), "the target is down", "more like it", "delivery works again")
-	testlog.Expect(t, "ten minutes log at most a line each", strings.Count(r.log.String(), "\n") <= 12, true)
+	sinktest.ExpectWithin(t, "lines logged in ten minutes", strings.Count(r.log.String(), "\n"), 1, 12)
 }
 
 func TestPartlyAcceptedChunkResumes(t *testing.T) {
@@ -143,7 +143,9 @@ func TestRecordWithoutText(t *testing.T) {
 	record := testlog.Record(testlog.ReadAt, testlog.Map{"cpu", 0.5})
 	events := throughPlugin(t, [][]byte{slices.Concat(record, record, testlog.Chunk(0, "", " \t"))})
 	testlog.Expect(t, "events", testlog.Column(events, "problem")+testlog.Column(events, "record.cpu"), "no_text no_text0.5 0.5")
-	testlog.Expect(t, "ids differ", events[0].Get("id") != events[1].Get("id"), true)
+	if id := events[0].Get("id"); id == events[1].Get("id") {
+		t.Errorf("both have the id %s", id)
+	}
 }
 
 func TestFiltersComeAfterMetricsAndStalls(t *testing.T) {

@@ -41,6 +41,7 @@ func (f *Flusher) ship(ctx context.Context, s *shipment) (putErr, saveErr error)
 	})
 	f.locked(func() { saveErr = f.save() })
 	if saveErr != nil {
+		f.outlet.MakeRoom(saveErr)
 		return nil, saveErr
 	}
 	return f.outlet.Put(ctx, s.items, s.again), nil

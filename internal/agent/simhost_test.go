@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -28,6 +29,10 @@ type simHost struct {
 	// failures counts how often each chunk has failed since the last start.
 	failures map[*byte]int
 	paused   time.Duration
+
+	// What has happened on a full disk.
+	refusedOnFullDisk, hasAskedForRoom bool
+	failure                            error
 }
 
 func newSimHost(t *testing.T, s *scenario, dir string) *simHost {
@@ -68,7 +73,7 @@ func (h *simHost) run() (string, error) {
 			return "", fmt.Errorf("held up by other events: %s", line)
 		}
 	}
-	return h.r.store.Lines() + h.rejected(), nil
+	return h.r.store.Lines() + h.rejected(), h.failure
 }
 
 // settle gives a target that is up the time to take all that it will.
@@ -86,9 +91,11 @@ func (h *simHost) settle() {
 }
 
 func (h *simHost) rejected() (events string) {
-	lines, _ := os.ReadFile(filepath.Join(h.dir, "rejected.jsonl")) // most runs have none
-	for line := range strings.Lines(string(lines)) {
-		events += rawjson.Lookup(line, "event") + "\n"
+	paths, _ := filepath.Glob(filepath.Join(h.dir, "rejected*")) // the pattern is valid
+	for _, path := range paths {
+		for line := range strings.Lines(testlog.ReadFile(h.r.t, path)) {
+			events += rawjson.Lookup(line, "event") + "\n"
+		}
 	}
 	return events
 }
@@ -113,11 +120,58 @@ func (h *simHost) act() {
 	case action == 17 && h.awaitsARetry() && h.paused < 40*time.Minute:
 		h.paused += 10 * time.Minute
 		h.r.wait(10 * time.Minute)
+	case action < 21 && h.fillsDisk && len(h.fresh) > 0:
+		h.fillDisk()
 	case h.queued:
 		h.intoFault(func() { h.r.wait(time.Second) })
 	default:
 		h.r.wait(time.Millisecond)
 	}
+}
+
+// fillDisk queues some chunks while the target is down, and lets another program take the rest of the disk.
+// The queue must drain all the same. A further chunk then asks for room, and a kill may follow.
+func (h *simHost) fillDisk() {
+	h.r.store.Down = true
+	for i := 0; i < 3 && len(h.fresh) > 1; i++ {
+		h.flush(h.pick(&h.fresh, 1))
+	}
+	if len(h.fresh) == 0 {
+		return
+	}
+	h.r.state.dir.Allow = testlog.DiskOf(h.r.t, h.dir, testlog.BytesUnder(h.r.t, h.dir))
+	h.r.store.Down = false
+	for range 3 {
+		h.r.wait(10 * time.Second)
+	}
+	h.r.outlet.Measure()
+	if age := h.metric("klogtrace_queue_oldest_event_age_seconds"); age > 0 {
+		h.failure = fmt.Errorf("on a full disk, events have waited for %d s", age)
+	}
+	if strings.Contains(h.r.log.String(), "until there is room") {
+		h.refusedOnFullDisk = true
+	}
+	if h.random.IntN(2) == 0 {
+		h.r.Flush(context.Background(), h.fresh[0].tag, h.fresh[0].data) // it stays fresh, so it comes again
+		h.r.drain()
+		h.hasAskedForRoom = true
+	}
+	h.r.state.dir.Allow = nil
+	if h.kills && h.random.IntN(2) == 0 {
+		h.restart()
+	}
+}
+
+// metric returns the sum of the series of a metric.
+func (h *simHost) metric(name string) (sum int) {
+	for line := range strings.Lines(string(h.r.metrics.Text())) {
+		if strings.HasPrefix(line, name) {
+			value, err := strconv.Atoi(strings.Fields(line)[1])
+			testlog.Must(h.r.t, err)
+			sum += value
+		}
+	}
+	return sum
 }
 
 // awaitsARetry reports whether some chunk has failed once, which looks like an outage.
@@ -133,8 +187,8 @@ func (h *simHost) pick(from *[]simChunk, within int) simChunk {
 }
 
 func (h *simHost) flush(chunk simChunk) {
-	var verdict Verdict
-	flush := func() { verdict = h.r.Flush(context.Background(), chunk.tag, chunk.data) }
+	var result Result
+	flush := func() { result = h.r.Flush(context.Background(), chunk.tag, chunk.data) }
 	killed := true
 	if h.queued && h.kills && h.random.IntN(8) == 0 {
 		if inStateFile := h.killInsideAWrite(flush); inStateFile {
@@ -145,7 +199,7 @@ func (h *simHost) flush(chunk simChunk) {
 	} else {
 		killed = h.intoFault(flush)
 	}
-	if verdict == Done && !killed {
+	if result == Done && !killed {
 		delete(h.failures, &chunk.data[0])
 		h.acked = append(h.acked, chunk)
 		return
@@ -186,7 +240,7 @@ func (h *simHost) intoFault(do func()) (killed bool) {
 			}
 			return sink.Accepted, h.random.IntN(2) == 0
 		}
-	case fault == 3 && h.kills: // killed before the verdict reaches the host
+	case fault == 3 && h.kills: // killed before the result reaches the host
 		killed = true
 	}
 	do()
@@ -216,6 +270,9 @@ func (h *simHost) killInsideAWrite(flush func()) (inStateFile bool) {
 	for name, content := range after {
 		kept := len(before[name])
 		switch {
+		case strings.HasSuffix(name, ".count"): // raised only after the write
+			after[name] = before[name]
+			continue
 		case name == "state" && inStateFile:
 			kept += h.random.IntN(firstSave)
 		case name == "state":

@@ -59,6 +59,9 @@ type scenario struct {
 	queued  bool
 	// The target fails on any request with poison, until the end. It refuses each event with bad.
 	poison, bad string
+	fillsDisk   bool
+	// metFullDisk says that the run has had refused events and no room for them.
+	metFullDisk bool
 	sabotage    func(stateFile string)
 }
 
@@ -74,8 +77,9 @@ func newScenario(seed uint64) *scenario {
 		s.options = append(s.options, "queue_limit", "3K")
 	case seed%7 < 2:
 		s.poison = []string{`"message":"m"`, `"message":"before"`}[seed%7]
-	case seed%7 == 2:
+	case seed%7 < 5:
 		s.bad = `"message":"before"`
+		s.fillsDisk = s.queued && seed%7 > 2
 	}
 	from := s.random.IntN(len(entryPool()) - 60)
 	var perTag [2][]simChunk
@@ -168,6 +172,18 @@ func (s *scenario) check(t *testing.T, dir string) (events, repeated int, err er
 		return 0, 0, err
 	}
 	got, repeated, err := s.byID(stored)
+	// Only a refused event may be lost, only to make room for a chunk, and it must be counted.
+	lost := host.metric("klogtrace_lost_events_total")
+	if lost > 0 && !host.hasAskedForRoom {
+		return 0, 0, fmt.Errorf("%d events are counted as lost", lost)
+	}
+	for id, line := range want {
+		if lost > 0 && got[id] == "" && strings.Contains(line, s.bad) {
+			delete(want, id)
+			lost--
+		}
+	}
+	s.metFullDisk = host.refusedOnFullDisk
 	if err == nil && !maps.Equal(got, want) {
 		extra := maps.Clone(got)
 		maps.DeleteFunc(extra, func(id, line string) bool { return want[id] == line })
@@ -178,14 +194,23 @@ func (s *scenario) check(t *testing.T, dir string) (events, repeated int, err er
 }
 
 func TestSimulation(t *testing.T) {
-	dir, events, repeats := t.TempDir(), 0, 0
+	dir, events, repeats, fullDisks := t.TempDir(), 0, 0, 0
 	for seed := range *seeds {
-		stored, repeated, err := newScenario(seed).check(t, dir)
-		if events, repeats = events+stored, repeats+repeated; err != nil {
+		s := newScenario(seed)
+		stored, repeated, err := s.check(t, dir)
+		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
+		events += stored
+		repeats += repeated
+		if s.metFullDisk {
+			fullDisks++
+		}
 	}
-	t.Logf("%d seeds: %d events, none lost; %d repeats, all identical", *seeds, events, repeats)
+	if fullDisks == 0 {
+		t.Errorf("none of %d runs had refused events on a full disk", *seeds)
+	}
+	t.Logf("%d seeds: %d events; %d repeats, all identical; %d runs with refusals on a full disk", *seeds, events, repeats, fullDisks)
 }
 
 func TestSimulationNoticesABrokenCarryOver(t *testing.T) {

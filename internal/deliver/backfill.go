@@ -1,6 +1,7 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,10 +21,10 @@ type Backfill struct {
 	// Oldest is the earliest time of any event.
 	Oldest time.Time
 
-	courier *courier
-	retries int
-	batch   Batch
-	err     error // once it has given up
+	dispatcher *dispatcher
+	retries    int
+	batch      Batch
+	err        error // once it has given up
 
 	parked      []*sink.Item
 	parkedBytes int
@@ -32,11 +33,11 @@ type Backfill struct {
 // NewBackfill opens the sink. The Backfill gives up when a send has failed, and
 // then so many retries in a row have delivered nothing.
 func NewBackfill(cfg *config.Delivery, env Env, retries int) (*Backfill, error) {
-	c, err := newCourier(cfg, env)
+	d, err := newDispatcher(cfg, env)
 	if err != nil {
 		return nil, err
 	}
-	return &Backfill{courier: c, retries: retries}, nil
+	return &Backfill{dispatcher: d, retries: retries}, nil
 }
 
 // Consume takes an event, and sends when it has enough of them.
@@ -61,7 +62,7 @@ func (b *Backfill) Sync(now bool) error {
 func (b *Backfill) sendBatch() {
 	defer b.batch.Reset()
 	items := AppendPending(nil, b.batch.Items)
-	now := b.courier.Now()
+	now := b.dispatcher.Now()
 	for _, item := range items {
 		item.Since = now
 	}
@@ -92,7 +93,8 @@ func (b *Backfill) park(items []*sink.Item) (settled []*sink.Item) {
 func (b *Backfill) retry(items []*sink.Item) error {
 	ctx := context.Background()
 	backoff := Backoff{First: 500 * time.Millisecond, Longest: 30 * time.Second}
-	err := b.courier.send(ctx, items)
+	err := b.dispatcher.send(ctx, items)
+	err = cmp.Or(b.dispatcher.keepRefused(items), err)
 	for err != nil && !errors.Is(err, sink.ErrClosed) && !errors.Is(err, ErrEventsAtFault) {
 		pending := stillPending(items)
 		if len(pending) < len(items) {
@@ -101,11 +103,12 @@ func (b *Backfill) retry(items []*sink.Item) error {
 		if backoff.Failures >= b.retries {
 			break
 		}
-		b.courier.Log.Warn("trying again", "error", err)
-		backoff.Fail(err, b.courier.Now())
-		time.Sleep(backoff.Wait(b.courier.Now()))
+		b.dispatcher.Log.Warn("trying again", "error", err)
+		backoff.Fail(err, b.dispatcher.Now())
+		time.Sleep(backoff.Wait(b.dispatcher.Now()))
 		items = pending
-		err = b.courier.sendAgain(ctx, items, nil)
+		err = b.dispatcher.sendAgain(ctx, items, nil)
+		err = cmp.Or(b.dispatcher.keepRefused(items), err)
 	}
 	return err
 }
@@ -118,7 +121,7 @@ func (b *Backfill) count(items []*sink.Item) {
 
 // Finish tries the parked events again, and closes the sink. It returns why any of them was not sent.
 func (b *Backfill) Finish() error {
-	defer b.courier.Sink.Close()
+	defer b.dispatcher.Sink.Close()
 	defer b.count(b.parked)
 	if b.err != nil {
 		return nil // Sync has returned it

@@ -36,7 +36,7 @@ func (b *Batch) Add(ev *event.Event, since time.Time) {
 	if len(line) <= cap(b.spare) {
 		b.spare = b.spare[len(line):len(line)]
 	}
-	b.Items = append(b.Items, sink.Item{Since: since})
+	b.Items = append(b.Items, sink.Item{Since: since, Lane: sink.LaneOf(ev)})
 	b.Items[len(b.Items)-1].Set(line, ev)
 	b.Bytes += len(line)
 }
@@ -73,13 +73,15 @@ func AppendPending(dst []*sink.Item, items []sink.Item) []*sink.Item {
 }
 
 // stillPending returns those of the items that are still to be sent, in a slice of its own.
-func stillPending(items []*sink.Item) (pending []*sink.Item) {
+func stillPending(items []*sink.Item) []*sink.Item { return withOutcome(items, sink.Pending) }
+
+func withOutcome(items []*sink.Item, outcome sink.Outcome) (found []*sink.Item) {
 	for _, item := range items {
-		if item.Outcome == sink.Pending {
-			pending = append(pending, item)
+		if item.Outcome == outcome {
+			found = append(found, item)
 		}
 	}
-	return pending
+	return found
 }
 
 // firstBatch returns the first items that fit in a number of bytes, or else the first item.
@@ -101,7 +103,7 @@ func copyOf(item *sink.Item) *sink.Item {
 }
 
 // Outcomes counts events by what has become of them.
-type Outcomes [sink.Skipped + 1]int
+type Outcomes [sink.Parked + 1]int
 
 func countOutcomes(items []*sink.Item) (counts Outcomes) {
 	for _, item := range items {

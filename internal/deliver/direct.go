@@ -1,9 +1,9 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -20,7 +20,7 @@ const (
 // A silent target would make every flush take the whole timeout, and Fluent Bit
 // would stop reading. So after two timeouts in a row, it fails at once for a while.
 type direct struct {
-	*courier
+	*dispatcher
 	timeout time.Duration
 
 	mu        sync.Mutex
@@ -35,39 +35,14 @@ func (d *direct) put(ctx context.Context, items []*sink.Item, again bool) error 
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
 	var err error
-	send := func() {
-		if again {
-			err = d.sendAgain(ctx, items, nil)
-		} else {
-			err = d.send(ctx, items)
-		}
-	}
-	if _, manyRequests := d.Sink.(sink.Divider); manyRequests {
-		offThread(send)
+	if again {
+		err = d.sendAgain(ctx, items, nil)
 	} else {
-		send()
+		err = d.send(ctx, items)
 	}
 	nonePassed := countOutcomes(items)[sink.Pending] == len(items)
 	d.noteResult(nonePassed && ctx.Err() != nil)
-	return err
-}
-
-// offThread runs a function on a new goroutine, waits for it, and passes on its panic. The goroutine
-// of a flush is bound to Fluent Bit's thread, so each request made on it would switch threads twice.
-func offThread(do func()) {
-	panicked := make(chan string)
-	go func() {
-		defer close(panicked)
-		defer func() {
-			if cause := recover(); cause != nil {
-				panicked <- fmt.Sprintf("%v\n%s", cause, debug.Stack())
-			}
-		}()
-		do()
-	}()
-	if report, did := <-panicked; did {
-		panic(report)
-	}
+	return cmp.Or(d.keepRefused(items), err)
 }
 
 func (d *direct) restLeft() time.Duration {

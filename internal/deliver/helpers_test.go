@@ -56,10 +56,15 @@ func startRig(t *testing.T, options ...string) *rig {
 }
 
 func (r *rig) start() {
+	r.open()
+	r.Start()
+}
+
+// open leaves the sender stopped.
+func (r *rig) open() {
 	var err error
 	r.Outlet, err = Open(&r.cfg.Delivery, r.env)
 	testlog.Must(r.t, err)
-	r.Start()
 }
 
 func (r *rig) stop() {
@@ -120,10 +125,14 @@ func eventOf(message string) *event.Event {
 	return &event.Event{Event: parsed, ID: event.Hash(message, nil), Origin: origin}
 }
 
-func itemsOf(messages ...string) []*sink.Item {
+func itemsOf(messages ...string) []*sink.Item { return itemsAt(parser.LevelInfo, messages...) }
+
+func itemsAt(level string, messages ...string) []*sink.Item {
 	var batch Batch
 	for _, message := range messages {
-		batch.Add(eventOf(message), time.Now())
+		ev := eventOf(message)
+		ev.Level = level
+		batch.Add(ev, time.Now())
 	}
 	return AppendPending(nil, batch.Items)
 }
@@ -142,5 +151,18 @@ func (r *rig) put(messages ...string) {
 }
 
 func (r *rig) stored() string { return testlog.Column(testlog.Events(r.t, r.store.Lines()), "message") }
+
+// expectMessages compares a long column of messages, and shows where it first differs.
+func expectMessages(t *testing.T, column string, messages []string) {
+	t.Helper()
+	want := strings.Join(messages, " ")
+	same := 0
+	for same < min(len(column), len(want)) && column[same] == want[same] {
+		same++
+	}
+	if column != want {
+		t.Errorf("of %d messages, from byte %d on: got %.40q, want %.40q", len(messages), same, column[same:], want[same:])
+	}
+}
 
 func (r *rig) count() int { return strings.Count(r.store.Lines(), "\n") }

@@ -13,7 +13,7 @@ func (s *sender) retryParked(ctx context.Context) time.Duration {
 	if wait := s.parkedBackoff.Wait(s.Now()); wait > 0 {
 		return wait
 	}
-	items, err := s.parked.fill()
+	items, err := s.parked.fill(s.batchBytes)
 	if len(items) == 0 && err == nil {
 		s.parkedBackoff.Reset()
 		return untilWoken
@@ -21,7 +21,9 @@ func (s *sender) retryParked(ctx context.Context) time.Duration {
 	if len(items) > 0 {
 		err = s.attemptParked(ctx, items)
 	}
-	if err != nil && ctx.Err() == nil {
+	if err == nil {
+		s.parkedBackoff.Reset()
+	} else if ctx.Err() == nil {
 		s.Log.Warn("parked events have failed again", "error", err)
 		s.Metrics.Add(metrics.Retries, 1)
 		s.parkedBackoff.Fail(err, s.Now())
@@ -30,46 +32,50 @@ func (s *sender) retryParked(ctx context.Context) time.Duration {
 }
 
 // attemptParked sends items, and moves those that fail behind the other parked events.
+// It fails unless most of them have passed, so a few that never do slow no others down.
 func (s *sender) attemptParked(ctx context.Context, items []*sink.Item) error {
-	defer s.parked.sweep()
+	defer s.parked.sweep(&s.leftovers)
 	// An event that was parked only for its neighbours gets other ones each time.
 	if s.parkedBackoff.Failures > 1 {
 		randomAt(s.Now()).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 	}
 	err := s.sendAgain(ctx, items, nil)
-	failed := stillPending(items)
-	if s.parked.hasAll && len(failed) == len(items) {
+	failed := countOutcomes(items)[sink.Pending]
+	if s.parked.hasAll && failed == len(items) {
 		return err // nothing would change on disk
 	}
-	if parkErr := s.queue.park(failed); parkErr != nil {
-		return parkErr
+	sink.Settle(items, sink.Parked, "")
+	if failed < len(items)/2 {
+		return nil
 	}
 	return err
 }
 
-// makeRoom gives up on the oldest parked events, if a new event has found the queue full.
-// While waiting events take up most of it, that would free too little, and the target is at fault anyway.
+// makeRoom acts if a new event has found no room, though the target works and nothing is left to send.
+// Parked events give way only if they took most of the space then, and have failed in their retries too.
 func (s *sender) makeRoom() {
-	if !s.queue.crowded.Swap(false) {
-		return
-	}
-	for s.parkedFillTheQueue() {
-		items, err := s.parked.fill()
-		if len(items) == 0 {
-			return
-		}
-		if err == nil {
-			err = s.reject(items, "the target kept failing on this event, and the queue is full")
-		}
-		s.parked.sweep()
-		if err != nil {
-			s.Log.Error("cannot make room in the queue", "error", err)
-			return
-		}
+	const failuresBeforeDropping = 3
+	switch then := s.queue.crowded.Swap(nil); {
+	case then == nil:
+	case len(s.leftovers.list) > 0:
+		s.leftovers.force()
+	case then.parked > then.total()/2 && s.parkedBackoff.Failures >= failuresBeforeDropping:
+		s.dropOldestParked()
 	}
 }
 
-func (s *sender) parkedFillTheQueue() bool {
-	_, parkedBytes := s.queue.parked.size()
-	return parkedBytes > s.queue.limit/2
+// dropOldestParked frees one segment.
+func (s *sender) dropOldestParked() {
+	dropped := 0
+	for before := s.queue.usage().parked; s.queue.usage().parked == before; {
+		items, _ := s.parked.fill(1) // retryParked reports a file that cannot be read
+		if len(items) == 0 {
+			break
+		}
+		oldest := AppendPending(nil, s.parked.records[0].items)
+		dropped += len(oldest)
+		sink.Settle(oldest, sink.Accepted, "")
+		s.parked.sweep(&s.leftovers)
+	}
+	s.reportDropped(dropped)
 }

@@ -3,31 +3,51 @@ package deliver
 import (
 	"errors"
 	"fmt"
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
+	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/metrics"
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
+
+// spoolNames are the directories of the lanes. State format 2 has only one lane, which is read as the last.
+var spoolNames = map[sink.Lane]string{sink.Trouble: "trouble", sink.Requests: "requests", sink.Routine: "queue"}
 
 // A queue is the events in state_dir that are yet to be sent.
 type queue struct {
 	Env
 	limit int64
-	// waiting has them in the order they came. Those that the target fails on, while it takes others, move to parked.
-	waiting, parked *spool
+	// lanes have the waiting events. Those that the target fails on, while it takes others, move to parked.
+	lanes  []*lane
+	parked *spool
+	// rejectedBytes is the size of the files of refused events, as of a second ago at most.
+	rejectedBytes atomic.Int64
 
 	// wake tells the sender that there is something to do.
 	wake chan struct{}
-	// crowded says that an event has found no room.
-	crowded atomic.Bool
+	// crowded is the usage at which the last put has found no room, or nil.
+	crowded atomic.Pointer[usage]
+
+	putMu sync.Mutex // keeps puts side by side from passing the limit together
+	// Memory that puts use again.
+	ofLane []*sink.Item
+	frame  []byte
+}
+
+// A lane is the waiting events of one [sink.Lane].
+type lane struct {
+	name sink.Lane
+	*spool
 	// newest is a copy of an event of the last put, and oldest is when the first waiting one came.
 	newest atomic.Pointer[sink.Item]
 	oldest atomic.Pointer[time.Time]
 
-	putMu sync.Mutex // keeps puts side by side from passing the limit together
+	// The sender's own.
+	window    window
+	hasFailed bool // in its last attempt
 }
 
 func openQueue(env Env, limit int64) (*queue, error) {
@@ -35,62 +55,158 @@ func openQueue(env Env, limit int64) (*queue, error) {
 	const largestSegment = 2 << 20
 	segmentBytes := min(limit/8, largestSegment)
 	q := &queue{Env: env, limit: limit, wake: make(chan struct{}, 1)}
+	for name := sink.Trouble; name <= sink.Routine; name++ {
+		waiting, err := openSpool(env, spoolNames[name], segmentBytes)
+		if err != nil {
+			return nil, err
+		}
+		q.lanes = append(q.lanes, &lane{name: name, spool: waiting, window: window{spool: waiting}})
+	}
 	var err error
-	if q.waiting, err = openSpool(env.Dir.Path("queue"), segmentBytes, env.Log); err != nil {
+	if q.parked, err = openSpool(env, "parked", segmentBytes); err != nil {
 		return nil, err
 	}
-	if q.parked, err = openSpool(env.Dir.Path("parked"), segmentBytes, env.Log); err != nil {
-		return nil, err
-	}
-	if events, _ := q.size(); events > 0 {
-		env.Log.Info("events from before the start are in the queue", "events", events)
-	}
+	q.measureRejected()
 	return q, nil
 }
 
-func (q *queue) size() (events int, bytes int64) {
-	waitingEvents, waitingBytes := q.waiting.size()
-	parkedEvents, parkedBytes := q.parked.size()
-	return waitingEvents + parkedEvents, waitingBytes + parkedBytes
-}
-
-// room returns how many more bytes may be written. While no event is waiting,
-// one record may pass the limit, or a large one would never fit.
-func (q *queue) room() int64 {
-	_, waiting := q.waiting.size()
-	_, parked := q.parked.size()
-	if waiting == 0 && parked < q.limit {
-		return math.MaxInt64
+func (q *queue) spools() (all []*spool) {
+	for _, l := range q.lanes {
+		all = append(all, l.spool)
 	}
-	return q.limit - waiting - parked
+	return append(all, q.parked)
 }
 
-// put appends items for as long as there is room.
+// A usage is the disk space that a queue takes.
+type usage struct {
+	events                    int // waiting or parked
+	waiting, parked, rejected int64
+}
+
+func (u usage) total() int64 { return u.waiting + u.parked + u.rejected }
+
+func (q *queue) usage() (u usage) {
+	for _, l := range q.lanes {
+		events, bytes := l.size()
+		u.events += events
+		u.waiting += bytes
+	}
+	events, bytes := q.parked.size()
+	u.events += events
+	u.parked = bytes
+	u.rejected = q.rejectedBytes.Load()
+	return u
+}
+
+// hasRoom keeps the last eighth of the limit from routine events, so that trouble still finds room behind their backlog.
+// While no event is waiting, one record may pass the limit, or a large one would never fit.
+func (q *queue) hasRoom(l *lane, size int) bool {
+	limit := q.limit
+	if l.name == sink.Routine {
+		limit -= limit / 8
+	}
+	u := q.usage()
+	return u.total()+int64(size) <= limit || u.waiting == 0 && u.total() < limit
+}
+
+// put appends items for as long as there is room, those of the first lane first.
 func (q *queue) put(items []*sink.Item) error {
 	q.putMu.Lock()
 	defer q.putMu.Unlock()
 	defer q.wakeSender()
-	for len(items) > 0 {
-		batch, _ := firstBatch(items, largestBatch)
-		switch err := q.waiting.append(batch, q.room()); {
-		case errors.Is(err, errNoRoom):
-			q.crowded.Store(true)
-			return fmt.Errorf("the queue has reached its queue_limit of %d bytes", q.limit)
-		case err != nil:
-			return fmt.Errorf("cannot write to state_dir: %w", err)
+	for _, l := range q.lanes {
+		q.ofLane = q.ofLane[:0]
+		for _, item := range items {
+			if item.Outcome == sink.Pending && laneOf(item) == l.name {
+				q.ofLane = append(q.ofLane, item)
+			}
 		}
-		q.noteNewest(batch[len(batch)-1])
-		items = items[len(batch):]
+		err := q.putInLane(l, q.ofLane)
+		clear(q.ofLane)
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (q *queue) noteNewest(item *sink.Item) {
-	const largestProbe = 64 << 10
-	if len(item.Line) <= largestProbe {
-		q.newest.Store(copyOf(item))
+// laneOf decodes an event that has only been kept as JSON, which is rare.
+func laneOf(item *sink.Item) sink.Lane {
+	if item.Lane == 0 {
+		item.Lane = sink.Trouble
+		if ev, err := event.Decode(string(item.JSON())); err == nil {
+			item.Lane = sink.LaneOf(ev)
+		}
 	}
+	return item.Lane
 }
+
+func (q *queue) putInLane(l *lane, items []*sink.Item) error {
+	for len(items) > 0 {
+		batch, size := firstBatch(items, recordBytes)
+		err := q.appendRecord(l, newRecord(size), batch)
+		switch {
+		case err == nil:
+			items = items[len(batch):]
+		case isFull(err) && q.makeRoom():
+		case errors.Is(err, errNoRoom):
+			return fmt.Errorf("%w of %d bytes", err, q.limit)
+		default:
+			return fmt.Errorf("cannot write to state_dir: %w", err)
+		}
+	}
+	return nil
+}
+
+// appendRecord encodes items in an empty record, and marks them as accepted if it succeeds.
+func (q *queue) appendRecord(l *lane, r *record, items []*sink.Item) error {
+	data := r.encode(q.frame[:0], items)
+	if cap(data) <= 2*recordBytes {
+		q.frame = data
+	}
+	if !q.hasRoom(l, len(data)) {
+		r.release()
+		return errNoRoom
+	}
+	if err := l.append(data, r); err != nil {
+		return err
+	}
+	sink.Settle(items, sink.Accepted, "")
+	l.oldest.CompareAndSwap(nil, new(items[0].Since))
+	const largestProbe = 64 << 10
+	if last := items[len(items)-1]; len(last.Line) <= largestProbe {
+		l.newest.Store(copyOf(last))
+	}
+	return nil
+}
+
+// makeRoom is for when a new event has found none. It drops the oldest refused events, and reports whether it has.
+// While waiting events take most of the space it leaves that to the sender, as sending those loses nothing.
+func (q *queue) makeRoom() bool {
+	u := q.usage()
+	if u.parked+u.rejected > u.waiting && q.dropRejected() {
+		return true
+	}
+	q.crowded.Store(&u)
+	q.wakeSender()
+	return false
+}
+
+func (q *queue) dropRejected() bool {
+	defer q.measureRejected()
+	return q.dropOldestRejected()
+}
+
+// appendRejected may pass the limit by the events of one record.
+func (q *queue) appendRejected(lines []byte) error {
+	if q.usage().total() >= q.limit {
+		return errNoRoom
+	}
+	defer q.measureRejected()
+	return q.Dir.AppendRejected(lines, rejectedFileBytes(q.limit))
+}
+
+func (q *queue) measureRejected() { q.rejectedBytes.Store(q.Dir.RejectedBytes()) }
 
 func (q *queue) wakeSender() {
 	select {
@@ -99,36 +215,51 @@ func (q *queue) wakeSender() {
 	}
 }
 
-// park appends items to the parked ones. They are in the queue already, so the limit does not apply.
-func (q *queue) park(items []*sink.Item) error {
-	for len(items) > 0 {
-		batch, _ := firstBatch(items, largestBatch)
-		if err := q.parked.append(batch, math.MaxInt64); err != nil {
-			return fmt.Errorf("cannot park events in state_dir: %w", err)
-		}
-		items = items[len(batch):]
+// adopt moves the events of another directory to this queue, and returns how many are to be sent.
+func (q *queue) adopt(orphan *statedir.Dir) (events int, err error) {
+	env := q.Env
+	env.Dir = orphan
+	other, err := openQueue(env, q.limit)
+	if err != nil {
+		return 0, err
 	}
-	return nil
+	defer other.close()
+	defer q.wakeSender()
+	events = other.usage().events
+	for i, theirs := range other.spools() {
+		if err := q.spools()[i].takeAll(theirs); err != nil {
+			return 0, err
+		}
+	}
+	return events, q.Dir.TakeRejected(orphan)
+}
+
+// age returns how long the oldest waiting event of the lane has been in the queue.
+func (l *lane) age() time.Duration {
+	if oldest := l.oldest.Load(); oldest != nil {
+		return max(l.Now().Sub(*oldest), 0)
+	}
+	return 0
 }
 
 func (q *queue) measure() {
-	events, bytes := q.size()
-	parked, _ := q.parked.size()
-	var age time.Duration
-	if oldest := q.oldest.Load(); oldest != nil {
-		age = max(q.Now().Sub(*oldest), 0)
+	q.measureRejected()
+	var oldest time.Duration
+	for _, l := range q.lanes {
+		oldest = max(oldest, l.age())
+		q.Metrics.Set(metrics.LaneAge, int(l.age().Seconds()), l.name.String())
 	}
-	q.Metrics.Set(metrics.QueueEvents, events)
-	q.Metrics.Set(metrics.QueueBytes, int(bytes))
-	q.Metrics.Set(metrics.QueueLimit, int(q.limit))
-	q.Metrics.Set(metrics.QueueAge, int(age.Seconds()))
+	u := q.usage()
+	parked, _ := q.parked.size()
+	q.Metrics.Set(metrics.QueueEvents, u.events)
+	q.Metrics.Set(metrics.QueueBytes, int(u.total()))
+	q.Metrics.Set(metrics.QueueAge, int(oldest.Seconds()))
 	q.Metrics.Set(metrics.ParkedEvents, parked)
+	q.Metrics.Set(metrics.RejectedBytes, int(u.rejected))
 }
 
 func (q *queue) close() {
-	if events, _ := q.size(); events > 0 {
-		q.Log.Warn("events wait in state_dir, and the next start sends them", "events", events)
+	for _, s := range q.spools() {
+		s.close()
 	}
-	q.waiting.close()
-	q.parked.close()
 }

@@ -36,10 +36,10 @@ func TestAPutNeverWaitsForTheTarget(t *testing.T) {
 		testlog.ExpectContains(t, r.said(), "klogtrace_queue_events 9000\n", "klogtrace_queue_oldest_event_age_seconds 600\n", "klogtrace_parked_events 0\n")
 		r.setGate(nil)
 		time.Sleep(20 * time.Second)
-		testlog.Expect(t, "each once, in order", r.stored() == strings.Join(messages, " "), true)
+		expectMessages(t, r.stored(), messages)
 		testlog.Expect(t, "files left", len(r.segments()), 0)
 		testlog.ExpectContains(t, r.said(), "delivery works again", "klogtrace_queue_bytes 0\n", "klogtrace_queue_oldest_event_age_seconds 0\n")
-		testlog.Expect(t, "failed attempts are counted", strings.Contains(r.said(), "klogtrace_retries_total 0\n"), false)
+		testlog.Expect(t, "times that retries are 0", strings.Count(r.said(), "klogtrace_retries_total 0\n"), 0)
 	})
 }
 
@@ -56,14 +56,13 @@ func TestAFullQueueRefusesAndDrains(t *testing.T) {
 			taken++
 		}
 		testlog.ExpectContains(t, err.Error(), "queue_limit")
-		_, size := r.queue.size()
-		testlog.Expect(t, "within the limit", 7<<10 < size && size <= 8<<10, true)
+		sinktest.ExpectWithin(t, "bytes of routine events", r.queue.usage().total(), 6<<10, 7<<10)
 		time.Sleep(time.Minute)
 		r.setGate(nil)
 		time.Sleep(10 * time.Second)
-		r.put(numbered("larger than the limit", 1000)...)
+		r.put(numbered("larger than the limit", 500)...)
 		time.Sleep(time.Second)
-		testlog.Expect(t, "stored", r.count(), taken+1000)
+		testlog.Expect(t, "stored", r.count(), taken+500)
 	})
 }
 
@@ -102,6 +101,7 @@ func TestAQueueCutAtAnyByteGivesItsWholeRecords(t *testing.T) {
 		whole := testlog.ReadFile(t, path)
 		r.stop()
 		r.setGate(nil)
+		testlog.Must(t, os.Remove(r.env.Dir.Path("queue.count"))) // a kill inside a write comes before its count
 		for size := range len(whole) + 1 {
 			testlog.Must(t, os.WriteFile(path, []byte(whole[:size]), 0o600))
 			before := r.count()
@@ -111,7 +111,7 @@ func TestAQueueCutAtAnyByteGivesItsWholeRecords(t *testing.T) {
 			want := 1 + 2*min(size/firstEnd, 1) + size/len(whole)
 			testlog.Expect(t, "events and files", [2]int{r.count() - before, len(r.segments())}, [2]int{want, 0})
 		}
-		testlog.Expect(t, "reported as damage", strings.Contains(r.said(), "are lost"), false)
+		testlog.Expect(t, "lost", r.lost(damaged), 0)
 	})
 }
 
@@ -129,7 +129,7 @@ func TestDamageInTheQueueIsReportedAndCostsOneRecord(t *testing.T) {
 		r.start()
 		r.stop()
 		testlog.Expect(t, "stored", r.stored(), "first third")
-		testlog.ExpectContains(t, r.said(), "are lost", "damaged", path)
+		testlog.ExpectContains(t, r.said(), "are lost", "(events=1 ", "is damaged", path)
 	})
 }
 
@@ -165,11 +165,13 @@ func TestExit(t *testing.T) {
 			if took := time.Since(began); took < c.least || took > c.most {
 				t.Errorf("%s: the exit took %v", name, took)
 			}
-			testlog.Expect(t, name+": all stored", r.count() == c.events, c.allStored)
+			if (r.count() == c.events) != c.allStored {
+				t.Errorf("%s: %d of %d are stored at the exit", name, r.count(), c.events)
+			}
 			r.setGate(nil)
 			r.start()
 			r.stop()
-			testlog.Expect(t, name+": after the next start", r.count() >= c.events, true)
+			sinktest.ExpectWithin(t, name+": after the next start", r.count(), c.events, c.events+2000)
 		})
 	}
 }

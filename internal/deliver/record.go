@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -13,8 +14,8 @@ import (
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
 
-// A record is some events in one frame of the queue. This is part of state
-// format 2, so any change needs a new version and a migration.
+// A record is some events in one frame of the queue. This is part of the
+// state format, so any change needs a new version and a migration.
 //
 // The payload is the number of events, and then one S2 block, which we write in its Snappy subset.
 // In the block, each event is:
@@ -28,38 +29,70 @@ import (
 // maxRecordBytes is far above the largest event. It keeps a damaged length from taking all memory.
 const maxRecordBytes = 256 << 20
 
-// A recordWriter makes frames, in memory that it uses again.
-type recordWriter struct {
-	plain, frame []byte
+// recordBytes is the most that the lines of a record take, unless it has only one.
+const recordBytes = 512 << 10
+
+// A record is the events of one frame. The lines of its items point into plain, the block before its compression.
+type record struct {
+	items []sink.Item
+	plain []byte
+	place
 }
 
-func (w *recordWriter) frameOf(items []*sink.Item) []byte {
-	w.plain = w.plain[:0]
-	var before *sink.Item
-	for _, item := range items {
-		if before != nil && before.Origin == item.Origin && before.Since.Equal(item.Since) {
-			w.plain = binary.AppendVarint(w.plain, 0)
+// A place is where a record lies, and how many events it has been counted as.
+type place struct {
+	segment *segment
+	offset  int64
+	events  int
+}
+
+// fullRecordBytes is the memory of a pooled record: its lines, and a quarter more for the other fields.
+const fullRecordBytes = recordBytes + recordBytes/4
+
+var spareRecords = sync.Pool{New: func() any { return &record{plain: make([]byte, 0, fullRecordBytes)} }}
+
+// newRecord returns a record for about so many bytes. A small one has memory of its own, as thousands may be held at once.
+func newRecord(size int) *record {
+	if size < recordBytes/4 {
+		return &record{plain: make([]byte, 0, size+size/4)}
+	}
+	return spareRecords.Get().(*record)
+}
+
+// release hands the memory of a pooled record to the next newRecord.
+func (r *record) release() {
+	if fullRecordBytes <= cap(r.plain) && cap(r.plain) <= 2*fullRecordBytes {
+		r.place = place{}
+		spareRecords.Put(r)
+	}
+}
+
+// encode fills the record with pending copies of items, and returns their frame in the memory of dst.
+func (r *record) encode(dst []byte, items []*sink.Item) []byte {
+	r.plain = r.plain[:0]
+	r.items = slices.Grow(r.items[:0], len(items))
+	ends := make([]int, len(items))
+	for i, item := range items {
+		if i > 0 && items[i-1].Origin == item.Origin && items[i-1].Since.Equal(item.Since) {
+			r.plain = binary.AppendVarint(r.plain, 0)
 		} else {
-			w.plain = binary.AppendVarint(w.plain, 1)
-			w.plain = appendDescription(w.plain, item)
+			r.plain = binary.AppendVarint(r.plain, 1)
+			r.plain = appendDescription(r.plain, item)
 		}
-		w.plain = appendEvent(w.plain, item)
-		before = item
+		r.plain = appendEvent(r.plain, item)
+		ends[i] = len(r.plain)
 	}
-	w.frame = append(w.frame[:0], make([]byte, frame.HeaderSize)...)
-	w.frame = binary.AppendVarint(w.frame, int64(len(items)))
-	w.frame = slices.Grow(w.frame, s2.MaxEncodedLen(len(w.plain)))
-	block := s2.EncodeSnappy(w.frame[len(w.frame):cap(w.frame)], w.plain)
-	w.frame = w.frame[:len(w.frame)+len(block)]
-	frame.Seal(w.frame)
-	return w.frame
-}
-
-// shrink lets go of the memory that a very large event took.
-func (w *recordWriter) shrink() {
-	if cap(w.plain) > 2*largestBatch {
-		*w = recordWriter{}
+	for i, item := range items {
+		r.items = append(r.items, sink.Item{Encoded: item.Encoded, Since: item.Since})
+		r.items[i].Line = r.plain[ends[i]-len(item.Line) : ends[i] : ends[i]]
 	}
+	dst = append(dst[:0], make([]byte, frame.HeaderSize)...)
+	dst = binary.AppendVarint(dst, int64(len(items)))
+	dst = slices.Grow(dst, s2.MaxEncodedLen(len(r.plain)))
+	block := s2.EncodeSnappy(dst[len(dst):cap(dst)], r.plain)
+	dst = dst[:len(dst)+len(block)]
+	frame.Seal(dst)
+	return dst
 }
 
 func appendDescription(dst []byte, item *sink.Item) []byte {
@@ -96,27 +129,17 @@ func eventsIn(payload []byte) int {
 	return int(max(count, 0))
 }
 
-// A record is a frame of the queue that has been read. The lines of its items point into plain.
-type record struct {
-	items []sink.Item
-	plain []byte
-
-	// Where it lies, and how many events it has been counted as.
-	segment *segment
-	offset  int64
-	events  int
-}
-
-// decode fills the record from a payload, in the memory that it had before.
-func (r *record) decode(payload []byte) error {
+// decodeRecord reads a payload.
+func decodeRecord(payload []byte) (*record, error) {
 	in := fieldReader{rest: payload}
 	count := in.number()
 	size, err := s2.DecodedLen(in.rest)
 	if err != nil || size > maxRecordBytes {
-		return errBadRecord
+		return nil, errBadRecord
 	}
+	r := newRecord(size)
 	if r.plain, err = s2.Decode(r.plain[:cap(r.plain)], in.rest); err != nil {
-		return errBadRecord
+		return nil, errBadRecord
 	}
 	in.rest = r.plain
 	r.items = r.items[:0]
@@ -127,14 +150,14 @@ func (r *record) decode(payload []byte) error {
 		}
 		in.readEvent(&item)
 		if in.failed || item.Origin == nil || len(item.Line) == 0 {
-			return errBadRecord
+			return nil, errBadRecord
 		}
 		r.items = append(r.items, item)
 	}
 	if int64(len(r.items)) != count {
-		return errBadRecord
+		return nil, errBadRecord
 	}
-	return nil
+	return r, nil
 }
 
 // A fieldReader reads the fields of a record. After a failure it returns zeros.

@@ -19,6 +19,7 @@ func variedItems() []*sink.Item {
 	items := itemsOf("a", "b", "c", "d")
 	for _, item := range items {
 		item.Since = testlog.ReadAt
+		item.Lane = 0 // a record lies in its lane
 	}
 	items[1].Time = time.Date(9999, 1, 2, 3, 4, 5, 6, time.UTC)
 	items[1].Kind = "trace"
@@ -27,40 +28,45 @@ func variedItems() []*sink.Item {
 	return items
 }
 
-func payloadOf(items []*sink.Item) []byte { return new(recordWriter).frameOf(items)[frame.HeaderSize:] }
+func payloadOf(items []*sink.Item) []byte { return new(record).encode(nil, items)[frame.HeaderSize:] }
+
+func readBack(t testing.TB, items []*sink.Item) *record {
+	r, err := decodeRecord(payloadOf(items))
+	testlog.Must(t, err)
+	return r
+}
 
 func TestARecordKeepsAllThatSinksNeed(t *testing.T) {
-	var r record
-	testlog.Must(t, r.decode(payloadOf(variedItems())))
-	if got := AppendPending(nil, r.items); !reflect.DeepEqual(got, variedItems()) {
-		t.Errorf("read back %+v", r.items)
+	cached := new(record)
+	cached.encode(nil, variedItems())
+	for name, r := range map[string]*record{"read back": readBack(t, variedItems()), "cached": cached} {
+		if got := AppendPending(nil, r.items); !reflect.DeepEqual(got, variedItems()) {
+			t.Errorf("%s: %+v", name, r.items)
+		}
 	}
 }
 
 func TestTheRecordFormatIsFixed(t *testing.T) {
 	item := &sink.Item{Since: time.Unix(1, 2)}
 	item.Encoded = event.Encoded{Line: []byte("{}\n"), ID: event.ID{9}, Time: time.Unix(3, 4), Kind: "k", Level: "l", Origin: &event.Origin{Tag: "t", Stream: "s", Node: "n", Server: "v"}}
-	var r record
-	testlog.Must(t, r.decode(payloadOf([]*sink.Item{item})))
+	r := readBack(t, []*sink.Item{item})
 	testlog.Expect(t, "bytes", fmt.Sprintf("%x", r.plain), "020204"+"02740273026e0276"+"09000000000000000000000000000000"+"0608"+"026b026c"+"067b7d0a")
 }
 
 // FuzzRecord feeds the reader both payloads and what is inside their compression.
 func FuzzRecord(f *testing.F) {
-	var sound record
-	testlog.Must(f, sound.decode(payloadOf(variedItems())))
 	f.Add(payloadOf(variedItems()), int64(0))
-	f.Add(sound.plain, int64(4))
+	f.Add(readBack(f, variedItems()).plain, int64(4))
 	f.Fuzz(func(t *testing.T, data []byte, count int64) {
 		if count != 0 {
 			data = append(binary.AppendVarint(nil, count), s2.EncodeSnappy(nil, data)...)
 		}
-		var first, second record
-		if first.decode(data) != nil {
+		first, err := decodeRecord(data)
+		if err != nil {
 			return
 		}
 		testlog.Expect(t, "events", len(first.items), eventsIn(data))
-		testlog.Must(t, second.decode(payloadOf(AppendPending(nil, first.items))))
+		second := readBack(t, AppendPending(nil, first.items))
 		if !reflect.DeepEqual(first.items, second.items) {
 			t.Errorf("%+v is read back as %+v", first.items, second.items)
 		}

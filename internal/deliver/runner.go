@@ -49,6 +49,7 @@ func (s *sender) runUntilExit(ctx context.Context) {
 
 // drain sends until no event is waiting, or until stop gives up. Parked events stay.
 func (s *sender) drain(ctx context.Context) {
+	s.gatherFor = 0
 	for ctx.Err() == nil {
 		s.backoff.next = time.Time{}
 		wait := s.surviving(ctx, s.sendWaiting)

@@ -1,7 +1,6 @@
 package deliver
 
 import (
-	"errors"
 	"os"
 
 	"github.com/klogtrace/klogtrace/internal/deliver/frame"
@@ -35,26 +34,17 @@ func findSegment(path string) (*segment, error) {
 	return s, nil
 }
 
-// append adds all of a frame, or none of it.
-func (s *segment) append(data []byte, events int) error {
-	if _, err := s.file.WriteAt(data, s.size); err != nil {
-		return errors.Join(err, s.file.Truncate(s.size))
-	}
-	s.size += int64(len(data))
-	s.events += events
-	return nil
-}
-
 // readRest fills a buffer with the part of the file that has not been read.
-func (s *segment) readRest(buffer []byte) (err error) {
+func (s *segment) readRest(buffer []byte) (size int, err error) {
 	if s.file == nil {
 		if s.file, err = os.OpenFile(s.path, os.O_RDWR, 0); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	_, err = s.file.ReadAt(buffer, s.read)
-	return err
+	return s.file.ReadAt(buffer, s.read)
 }
+
+func (s *segment) hasUnread() bool { return s.read < s.size }
 
 func (s *segment) isDrained() bool { return s.read == s.size && s.unfinished == 0 }
 

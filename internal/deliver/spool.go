@@ -3,9 +3,7 @@ package deliver
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,8 +12,10 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/deliver/frame"
 	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
-	"github.com/klogtrace/klogtrace/internal/sink"
 )
+
+// mostCachedBytes bounds the records that a spool keeps in memory for its reader. The events of a usual chunk fit.
+const mostCachedBytes = 6 << 20
 
 // A spool is a directory of segments, which gives records back in the order they came.
 // Any goroutine may append, and one reads.
@@ -23,26 +23,27 @@ import (
 // It is never synced, as it shares a disk with etcd. A segment is removed as soon
 // as its records are done, so with a healthy target they never leave the page cache.
 type spool struct {
-	dir          string
+	Env
+	path         string
 	segmentBytes int64
-	log          *slog.Logger
 
 	mu         sync.Mutex
 	segments   []*segment // oldest first
 	writing    *segment   // never one of an earlier run, which may end in half a frame
 	lastNumber uint64
-	writer     recordWriter
+	ledger     ledger
+	// inMemory counts the events whose records were released before they were written elsewhere.
+	inMemory int
+	// cached has records as they were appended. While the reader keeps up, it reads nothing back from the disk.
+	cached      []*record
+	cachedBytes int
 
-	// The reader's own: the frames that it has read and not yet decoded, and where they lie.
-	frames []frame.Frame
-	buffer []byte
-	from   *segment
-	offset int64
+	reader spoolReader
 }
 
-func openSpool(dir string, segmentBytes int64, log *slog.Logger) (*spool, error) {
-	s := &spool{dir: dir, segmentBytes: segmentBytes, log: log}
-	entries, err := os.ReadDir(dir)
+func openSpool(env Env, name string, segmentBytes int64) (*spool, error) {
+	s := &spool{Env: env, path: env.Dir.Path(name), segmentBytes: segmentBytes, ledger: ledger{path: env.Dir.Path(name + ".count")}}
+	entries, err := os.ReadDir(s.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -51,13 +52,19 @@ func openSpool(dir string, segmentBytes int64, log *slog.Logger) (*spool, error)
 		if err != nil {
 			continue // not ours
 		}
-		found, err := findSegment(filepath.Join(dir, entry.Name()))
+		found, err := findSegment(filepath.Join(s.path, entry.Name()))
 		if err != nil {
 			return nil, err
 		}
 		s.segments = append(s.segments, found)
 		s.lastNumber = max(s.lastNumber, number)
 		s.removeIfDrained(found)
+	}
+	found, _ := s.size()
+	expected := s.ledger.read()
+	s.reportDamage(expected-found, s.path)
+	if expected != found {
+		s.updateLedger()
 	}
 	return s, nil
 }
@@ -66,6 +73,10 @@ func openSpool(dir string, segmentBytes int64, log *slog.Logger) (*spool, error)
 func (s *spool) size() (events int, bytes int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.sizeLocked()
+}
+
+func (s *spool) sizeLocked() (events int, bytes int64) {
 	for _, seg := range s.segments {
 		events += seg.events
 		bytes += seg.size
@@ -73,43 +84,49 @@ func (s *spool) size() (events int, bytes int64) {
 	return events, bytes
 }
 
-var errNoRoom = errors.New("no room")
+func (s *spool) updateLedger() {
+	events, _ := s.sizeLocked()
+	s.ledger.write(events + s.inMemory)
+}
 
-// append adds one record if it takes at most room bytes, and then marks its items as accepted.
-func (s *spool) append(items []*sink.Item, room int64) error {
+// append adds a frame. If it is given the frame's record, that is the spool's from then on.
+func (s *spool) append(data []byte, r *record) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer s.writer.shrink()
-	data := s.writer.frameOf(items)
-	if int64(len(data)) > room {
-		return errNoRoom
-	}
 	if err := s.prepareSegment(); err != nil {
 		return err
 	}
-	if err := s.writing.append(data, len(items)); err != nil {
-		s.removeIfDrained(s.writing)
+	seg := s.writing
+	readerKeepsUp := s.cachedBytes < mostCachedBytes && !slices.ContainsFunc(s.segments, (*segment).hasUnread)
+	at := place{segment: seg, offset: seg.size, events: eventsIn(data[frame.HeaderSize:])}
+	if err := s.Dir.Append(seg.file, seg.size, data); err != nil {
+		s.removeIfDrained(seg)
 		return err
 	}
-	sink.Settle(items, sink.Accepted, "")
+	seg.size += int64(len(data))
+	seg.events += at.events
+	s.updateLedger()
+	switch {
+	case r == nil:
+	case readerKeepsUp:
+		r.place = at
+		seg.read = seg.size
+		seg.unfinished++
+		s.cached = append(s.cached, r)
+		s.cachedBytes += cap(r.plain)
+	default:
+		r.release()
+	}
 	return nil
 }
 
 // prepareSegment starts a new segment, unless there is one that can take more.
 func (s *spool) prepareSegment() error {
-	switch old := s.writing; {
-	case old == nil:
-	case statedir.IsRemoved(old.file):
-		// It stays open, so that its records are still sent.
-	case old.size < s.segmentBytes:
+	if s.writing != nil && s.writing.size < s.segmentBytes && !statedir.IsRemoved(s.writing.file) {
 		return nil
-	case old.read == 0:
-		old.close() // a long queue would use up the agent's file descriptors
 	}
-	s.writing = nil
-	s.lastNumber++
-	path := filepath.Join(s.dir, fmt.Sprintf("%012d", s.lastNumber))
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+	path, err := s.nextPath()
+	if err != nil {
 		return err
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
@@ -121,73 +138,57 @@ func (s *spool) prepareSegment() error {
 	return nil
 }
 
-// next reads the next record into r, and reports whether there was one.
-func (s *spool) next(r *record) (bool, error) {
-	for {
-		for len(s.frames) == 0 {
-			if more, err := s.readFrames(); !more {
-				return false, err
-			}
-		}
-		f := s.frames[0]
-		s.frames = s.frames[1:]
-		r.segment = s.from
-		r.offset = s.offset + int64(f.Offset)
-		r.events = eventsIn(f.Payload)
-		err := r.decode(f.Payload)
-		if err == nil {
-			return true, nil
-		}
-		s.reportLoss(s.from, err)
-		s.finish(r)
+// nextPath ends the segment that is being written, and returns the name of the next.
+func (s *spool) nextPath() (string, error) {
+	// A long queue would use up the agent's file descriptors. A removed file stays open, so that its records are still sent.
+	if old := s.writing; old != nil && old.read == 0 && !statedir.IsRemoved(old.file) {
+		old.close()
 	}
+	s.writing = nil
+	s.ledger.followRemoval()
+	s.lastNumber++
+	return filepath.Join(s.path, fmt.Sprintf("%012d", s.lastNumber)), os.MkdirAll(s.path, 0o700)
 }
 
-// readFrames reads the rest of the oldest segment that has one, and reports whether there was any.
-func (s *spool) readFrames() (bool, error) {
+// takeAll moves the segments of a spool that nobody uses behind those of this one.
+func (s *spool) takeAll(other *spool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	at := slices.IndexFunc(s.segments, func(seg *segment) bool { return seg.read < seg.size })
-	if at < 0 {
-		return false, nil
+	defer s.updateLedger()
+	other.ledger.write(0)
+	for _, seg := range other.segments {
+		path, err := s.nextPath()
+		if err != nil {
+			return err
+		}
+		if err := os.Rename(seg.path, path); err != nil {
+			return err
+		}
+		seg.path = path
+		s.segments = append(s.segments, seg)
 	}
-	seg := s.segments[at]
-	unread := int(seg.size - seg.read)
-	s.buffer = slices.Grow(s.buffer[:0], unread)[:unread]
-	switch err := seg.readRest(s.buffer); {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, io.EOF):
-		s.reportLoss(seg, errors.New("it was removed or cut"))
-		s.buffer = s.buffer[:0]
-	case err != nil:
-		return false, fmt.Errorf("cannot read the queue: %w", err)
-	}
-	frames, damaged := frame.Scan(s.buffer)
-	if damaged > 0 {
-		s.reportLoss(seg, fmt.Errorf("%d bytes are damaged", damaged))
-	}
-	s.frames = slices.DeleteFunc(frames, func(f frame.Frame) bool { return f.Done })
-	s.from = seg
-	s.offset = seg.read
-	seg.read = seg.size
-	seg.unfinished += len(s.frames)
-	s.removeIfDrained(seg)
-	return true, nil
-}
-
-func (s *spool) reportLoss(seg *segment, cause error) {
-	s.log.Error("state_dir: some events in a file are lost; the others are sent", "path", seg.path, "error", cause)
+	return nil
 }
 
 // finish notes that a record need not be read again, also after a restart.
-func (s *spool) finish(r *record) {
+func (s *spool) finish(at place) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r.segment.events -= r.events
-	r.segment.unfinished--
-	if !r.segment.isDrained() {
-		_ = frame.MarkDone(r.segment.file, r.offset) // without the mark, a restart repeats the record
+	at.segment.events -= at.events
+	at.segment.unfinished--
+	s.updateLedger()
+	if !at.segment.isDrained() {
+		_ = frame.MarkDone(at.segment.file, at.offset) // without the mark, a restart repeats the record
 	}
-	s.removeIfDrained(r.segment)
+	s.removeIfDrained(at.segment)
+}
+
+// countInMemory keeps events in the ledger while they are only in memory, so that the next start reports their loss.
+func (s *spool) countInMemory(change int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inMemory += change
+	s.updateLedger()
 }
 
 // removeIfDrained is called with the lock held.
@@ -195,13 +196,17 @@ func (s *spool) removeIfDrained(seg *segment) {
 	if !seg.isDrained() {
 		return
 	}
-	seg.close()
-	if err := os.Remove(seg.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.log.Warn("state_dir: events will be sent again after a restart", "error", err)
-	}
 	s.segments = slices.DeleteFunc(s.segments, func(other *segment) bool { return other == seg })
 	if s.writing == seg {
 		s.writing = nil
+	}
+	if seg.events > 0 {
+		s.reportDamage(seg.events, seg.path)
+		s.updateLedger()
+	}
+	seg.close()
+	if err := os.Remove(seg.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.Log.Warn("state_dir: events will be sent again after a restart", "error", err)
 	}
 }
 
@@ -211,4 +216,5 @@ func (s *spool) close() {
 	for _, seg := range s.segments {
 		seg.close()
 	}
+	s.ledger.close()
 }

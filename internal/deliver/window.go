@@ -6,62 +6,49 @@ import (
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
 
-// mostWindowBytes bounds the records that a few failing events keep in memory while a full disk cannot take them.
-const mostWindowBytes = 16 << 20
-
 // A window is the oldest records of a spool, while they are being sent.
 type window struct {
 	spool   *spool
 	records []*record
-	spare   *record // its memory is used again
-	// hasAll says that the spool had no further record at the last fill.
-	hasAll bool
+	// hasAll says that the last fill returned every pending event of the spool.
+	hasAll  bool
+	pending []*sink.Item // its memory is used again
 }
 
-// fill reads records until there is a batch, and returns the pending items.
-func (w *window) fill() (pending []*sink.Item, err error) {
-	var pendingBytes, heldBytes int
-	for i := 0; i < len(w.records) || pendingBytes < largestBatch/2 && heldBytes < mostWindowBytes; i++ {
+// fill reads records until their pending items have a size, and returns those.
+// The slice is valid until the next fill.
+func (w *window) fill(size int) (_ []*sink.Item, err error) {
+	w.pending = w.pending[:0]
+	w.hasAll = false
+	for i, pendingBytes := 0, 0; pendingBytes < size; i++ {
 		if i == len(w.records) {
-			var more bool
-			if more, err = w.readRecord(); !more {
+			var r *record
+			if r, err = w.spool.next(); r == nil {
 				w.hasAll = true
-				return pending, err
+				break
 			}
+			w.records = append(w.records, r)
 		}
-		before := len(pending)
-		pending = AppendPending(pending, w.records[i].items)
-		for _, item := range pending[before:] {
+		before := len(w.pending)
+		w.pending = AppendPending(w.pending, w.records[i].items)
+		for _, item := range w.pending[before:] {
 			pendingBytes += len(item.Line)
 		}
-		heldBytes += len(w.records[i].plain)
 	}
-	w.hasAll = false
-	return pending, nil
+	// One record may be far larger than a slow target should get at once.
+	batch, _ := firstBatch(w.pending, 3*size)
+	return batch, err
 }
 
-func (w *window) readRecord() (bool, error) {
-	if w.spare == nil {
-		w.spare = new(record)
-	}
-	more, err := w.spool.next(w.spare)
-	if more {
-		w.records = append(w.records, w.spare)
-		w.spare = nil
-	}
-	return more, err
-}
-
-// sweep lets go of the records that have no pending item left.
-func (w *window) sweep() {
+// sweep lets go of the records that have no pending item left. Their refused and parked events go to leftovers.
+func (w *window) sweep(leftovers *leftovers) {
 	w.records = slices.DeleteFunc(w.records, func(r *record) bool {
 		if slices.ContainsFunc(r.items, func(item sink.Item) bool { return item.Outcome == sink.Pending }) {
 			return false
 		}
-		w.spool.finish(r)
-		if cap(r.plain) <= 2*largestBatch {
-			w.spare = r
-		}
+		leftovers.take(w.spool, r)
+		r.release()
 		return true
 	})
+	clear(w.pending)
 }

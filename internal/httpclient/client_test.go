@@ -45,7 +45,9 @@ func TestATokenInTheURLIsNeverQuoted(t *testing.T) {
 		c = open(t, badRedirect, afterHost)
 		_, err = c.Do(t.Context(), Request{URL: c.URL()})
 		for _, text := range []string{r.Err().Error(), fmt.Sprint(err)} {
-			testlog.Expect(t, text, strings.Contains(text, "***") && !strings.Contains(text, "hush"), true)
+			if !strings.Contains(text, "***") || strings.Contains(text, "hush") {
+				t.Errorf("the secret is not hidden in %q", text)
+			}
 		}
 	}
 }

@@ -19,6 +19,7 @@ const (
 	Accepted
 	Refused // for good; see Item.Reason
 	Skipped // the sink has no form for it
+	Parked  // set aside by the queue, never by a sink
 )
 
 // An Item is an event on its way.
@@ -26,6 +27,7 @@ type Item struct {
 	event.Encoded
 	// Since is when the event was handed over for delivery. It is the same on every retry. Zero means now.
 	Since   time.Time
+	Lane    Lane // zero if the event is only known as JSON
 	Outcome Outcome
 	Reason  string
 }
@@ -40,10 +42,18 @@ type Sink interface {
 }
 
 // A Divider is a Sink that divides a batch into requests, and limits their size
-// itself. It is given batches of several MiB, so that it needs fewer requests.
+// itself. It is given larger batches, so that it needs fewer requests.
 type Divider interface {
 	Sink
-	DividesBatches()
+	// BatchBytes returns the size of a batch that fills its requests, and takes well under a second to send.
+	BatchBytes() int
+}
+
+// A Selector is a Sink that has a form for only some events.
+type Selector interface {
+	Sink
+	// Takes reports whether Send would not skip an event.
+	Takes(item *Item) bool
 }
 
 // The error of a Send wraps one of these where it applies.
@@ -54,6 +64,8 @@ var (
 	ErrBusy = errors.New("the target is busy")
 	// ErrUnreachable says that the target gave no answer, so that no event can be at fault.
 	ErrUnreachable = errors.New("the target does not answer")
+	// ErrEventsAtFault says that the target works, and cannot take the events that are still pending until later.
+	ErrEventsAtFault = errors.New("the target takes other events, but fails on these")
 	// ErrClosed says that nothing can be sent ever again, as after a broken pipe.
 	ErrClosed = errors.New("the target is closed")
 )

@@ -23,22 +23,27 @@ func Root() string { return cmp.Or(os.Getenv(RootVariable), usualRoot) }
 
 // CheckRoot returns why Root cannot hold a queue, or nil. It writes nothing.
 func CheckRoot() error {
-	existing := nearestExisting(Root())
-	if err := checkWritable(existing); err != nil {
+	if err := checkWritable(nearestExisting(Root())); err != nil {
 		return fmt.Errorf("%s cannot be written: %w", Root(), err)
 	}
 	if Root() != usualRoot {
 		return nil // whoever named the place knows how long it lasts
 	}
+	return CheckLasting(Root())
+}
+
+// CheckLasting returns why a directory would not outlive the container or the pod of this process, or nil.
+func CheckLasting(dir string) error {
 	mounts, _ := os.ReadFile("/proc/self/mountinfo") // without it, nothing speaks against the place
-	if reason := mountOf(existing, string(mounts)).whyItDoesNotLast(isInContainer()); reason != "" {
-		return fmt.Errorf("%s %s", Root(), reason)
+	if reason := mountOf(nearestExisting(dir), string(mounts)).whyItDoesNotLast(isInContainer()); reason != "" {
+		return fmt.Errorf("%s %s", dir, reason)
 	}
 	return nil
 }
 
 // nearestExisting returns the real path of a directory, or of the one in which it would be made.
 func nearestExisting(path string) string {
+	path, _ = filepath.Abs(path) // without a working directory, no relative path can be used
 	for {
 		real, err := filepath.EvalSymlinks(path)
 		if err == nil {

@@ -14,6 +14,9 @@ import (
 
 // A Dir is a locked state directory. It is safe for concurrent use.
 type Dir struct {
+	// Allow, if set, can fail a write that would make a file longer. It lets a test play a full disk.
+	Allow func(bytes int) error
+
 	path  string
 	agent string
 
@@ -88,6 +91,19 @@ func lockFile(dir string, flags int) (*os.File, error) {
 	return lock, nil
 }
 
+// Append writes all of data at the end of a file of a size, or none of it.
+func (d *Dir) Append(file *os.File, size int64, data []byte) error {
+	if d.Allow != nil {
+		if err := d.Allow(len(data)); err != nil {
+			return err
+		}
+	}
+	if _, err := file.WriteAt(data, size); err != nil {
+		return errors.Join(err, file.Truncate(size))
+	}
+	return nil
+}
+
 // Close unlocks the directory.
 func (d *Dir) Close() {
 	d.mu.Lock()
@@ -114,18 +130,16 @@ func (d *Dir) Agent() (string, error) {
 	return name, nil
 }
 
-func (d *Dir) saveAgent(name string) error {
-	return writeSynced(d.Path("agent"), os.O_TRUNC, []byte(name))
-}
+func (d *Dir) saveAgent(name string) error { return d.WriteFile("agent", []byte(name)) }
 
-func writeSynced(path string, mode int, data []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o600)
+// WriteFile replaces a small file, and waits for the disk. After a crash it is the old one or the new one.
+func (d *Dir) WriteFile(name string, data []byte) error {
+	next, err := os.OpenFile(d.Path(name+".next"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err == nil {
-		err = f.Sync()
+	if err := errors.Join(d.Append(next, 0, data), next.Sync(), next.Close()); err != nil {
+		return errors.Join(err, os.Remove(next.Name()))
 	}
-	return errors.Join(err, f.Close())
+	return os.Rename(next.Name(), d.Path(name))
 }

@@ -81,8 +81,8 @@ func (j *Journal) NeedsRewrite() bool {
 func (j *Journal) Append(data []byte) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if _, err := j.file.WriteAt(data, j.size); err != nil {
-		return errors.Join(err, j.file.Truncate(j.size))
+	if err := j.dir.Append(j.file, j.size, data); err != nil {
+		return err
 	}
 	j.size += int64(len(data))
 	return nil

@@ -23,6 +23,11 @@ func (d destination) indexOn(day time.Time) string {
 	return d.name + "-" + day.Format("2006.01.02")
 }
 
+// isOfAnotherDay reports whether an event goes to another index than one of this moment would.
+func (d destination) isOfAnotherDay(at time.Time) bool {
+	return d.indexOn(at) != d.indexOn(time.Now().UTC())
+}
+
 // isOurs reports whether the name alone shows that nobody else writes there.
 func (d destination) isOurs() bool { return strings.Contains(d.name, "klogtrace") }
 

@@ -4,6 +4,7 @@ package elasticsearch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"strings"
 
@@ -17,6 +18,7 @@ type bulkSink struct {
 	*push.Target
 	destination destination
 	template    *installer // nil unless it is managed
+	blocked     blockedIndices
 	generateID  bool
 	indexFields bool
 }
@@ -57,13 +59,17 @@ func (s *bulkSink) Send(ctx context.Context, batch []*sink.Item) error {
 		return err
 	}
 	err := s.write(ctx, batch)
-	if err != nil {
+	if err != nil && !errors.Is(err, sink.ErrEventsAtFault) {
 		s.template.tryAgainSoon()
 	}
 	return err
 }
 
 func (s *bulkSink) write(ctx context.Context, batch []*sink.Item) error {
+	batch, heldBack := s.blocked.without(batch, s.destination)
+	if len(batch) == 0 {
+		return heldBack
+	}
 	body := push.NewBuffer()
 	defer body.Release()
 	for _, item := range batch {
@@ -77,7 +83,7 @@ func (s *bulkSink) write(ctx context.Context, batch []*sink.Item) error {
 	if !r.OK() {
 		return push.Failure(r)
 	}
-	return settle(batch, r)
+	return cmp.Or(s.settle(batch, r), heldBack)
 }
 
 func (s *bulkSink) appendAction(b []byte, item *sink.Item) []byte {

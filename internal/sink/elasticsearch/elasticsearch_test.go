@@ -118,8 +118,10 @@ func TestHugeRepliesCostLittleMemory(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, ok := readResults(reply, 100)
 		runtime.ReadMemStats(&after)
-		testlog.Expect(t, element+" is a result for each event", ok, false)
-		testlog.Expect(t, element+" takes no more than a copy", after.TotalAlloc-before.TotalAlloc < 20<<20, true)
+		if ok {
+			t.Errorf("a list of %s passes for a result for each event", element)
+		}
+		sinktest.ExpectWithin(t, element+": bytes allocated", after.TotalAlloc-before.TotalAlloc, 0, 20<<20)
 	}
 }
 
@@ -131,5 +133,5 @@ func TestFieldsAreSentAsPairsToo(t *testing.T) {
 	testlog.ExpectContains(t, rec.requests, `},"pairs":["a=1","a.b=two \"words\""]}`+"\n", `},"pairs":["key=/x","err=no"]}`+"\n")
 	rec = newRecorder(200, 0)
 	rec.open(t, "", "index_fields", "off").Try(sinktest.Parse(log))
-	testlog.Expect(t, "with index_fields off", strings.Contains(rec.requests, "pairs"), false)
+	sinktest.ExpectLacks(t, rec.requests, "pairs")
 }

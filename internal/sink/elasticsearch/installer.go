@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/event/schema"
@@ -30,6 +31,8 @@ type installer struct {
 	base        *url.URL
 	destination destination
 	log         *slog.Logger
+
+	hasCollided atomic.Bool
 
 	mu      sync.Mutex
 	done    bool
@@ -54,7 +57,7 @@ func (in *installer) ensure(ctx context.Context) error {
 		return err
 	}
 	in.log.Warn("the index template is not installed, so field types may be guessed; "+
-		"allow manage_index_templates, or install it yourself and turn off manage_template", "template", in.destination.templateName(), "error", err)
+		"mend what the target names, such as the right manage_index_templates, or install it yourself and turn off manage_template", "template", in.destination.templateName(), "error", err)
 	in.pause = min(max(2*in.pause, firstPause), longestPause)
 	in.nextTry = time.Now().Add(in.pause)
 	return nil
@@ -81,11 +84,13 @@ func (in *installer) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	other := inForce(readTemplates(listing.Body), d)
+	templates := readTemplates(listing.Body)
+	other := inForce(templates, d)
+	priority := freePriority(templates)
 	if other.Template.isOurs() {
 		return nil
 	}
-	obstacle, err := in.obstacle(ctx, other)
+	obstacle, err := in.obstacle(ctx, other, priority)
 	if err != nil {
 		return err
 	}
@@ -94,7 +99,7 @@ func (in *installer) install(ctx context.Context) error {
 			"give klogtrace an index or a logstash_prefix of its own, or turn off manage_template", "pattern", d.pattern(), "error", obstacle)
 		return nil
 	}
-	return in.put(ctx, ourTemplate(d, other.Template), "create=true", "_index_template", d.templateName())
+	return in.put(ctx, ourTemplate(d, other.Template, priority), "create=true", "_index_template", d.templateName())
 }
 
 // review warns of a template that an earlier release installed. It is not replaced, as its owner may have edited it.
@@ -111,10 +116,10 @@ func (in *installer) review(existing []namedTemplate) {
 }
 
 // obstacle says why the destination is not ours to take over, or is "".
-func (in *installer) obstacle(ctx context.Context, other namedTemplate) (string, error) {
+func (in *installer) obstacle(ctx context.Context, other namedTemplate, priority int) (string, error) {
 	d := in.destination
 	switch {
-	case other.Template.Priority >= ourPriority:
+	case other.Template.Priority >= priority:
 		return fmt.Sprintf("the template %q covers it", other.Name), nil
 	case d.isOurs():
 		return "", nil
@@ -158,6 +163,10 @@ func (in *installer) put(ctx context.Context, content any, query string, path ..
 	r, err := in.target.Do(ctx, httpclient.Request{Method: http.MethodPut, URL: in.url(query, path), Header: header, Body: body})
 	if err != nil || r.OK() || strings.Contains(r.Body, "already exists") { // another agent was quicker
 		return err
+	}
+	// Another agent has taken the priority meanwhile, so the next attempt finds another.
+	if strings.Contains(r.Body, "same priority") && !in.hasCollided.Swap(true) {
+		return r.Err()
 	}
 	return failure(r)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,11 +23,12 @@ type result struct {
 }
 
 // settle gives each event the outcome of the result at its position.
-func settle(batch []*sink.Item, r *httpclient.Reply) (err error) {
+func (s *bulkSink) settle(batch []*sink.Item, r *httpclient.Reply) (err error) {
 	results, ok := readResults(r.Body, len(batch))
 	if !ok {
 		return fmt.Errorf("%v; that is not a result for each of the %d events; check url", r, len(batch))
 	}
+	ofOtherDays := make(map[string]error) // by index
 	for i, result := range results {
 		switch item := batch[i]; {
 		case result.inFailureStore:
@@ -37,11 +39,19 @@ func settle(batch []*sink.Item, r *httpclient.Reply) (err error) {
 		case result.advice() == "":
 			item.Outcome = sink.Refused
 			item.Reason = result.describe(r)
+		case result.concernsItsIndex() && s.destination.isOfAnotherDay(item.Time):
+			if index := s.destination.indexOn(item.Time); ofOtherDays[index] == nil {
+				ofOtherDays[index] = sink.Mark(result.failure(r), sink.ErrEventsAtFault)
+			}
 		case err == nil:
 			err = result.failure(r)
 		}
 	}
 	sink.Settle(batch[len(results):], sink.Accepted, "")
+	for index, cause := range ofOtherDays {
+		s.blocked.add(index, cause)
+		err = cmp.Or(err, cause)
+	}
 	return err
 }
 
@@ -88,6 +98,11 @@ func (res *result) failure(r *httpclient.Reply) error {
 		return push.MarkByStatus(err, res.status)
 	}
 	return err
+}
+
+// concernsItsIndex reports whether a failure is that of a blocked, closed or missing index.
+func (res *result) concernsItsIndex() bool {
+	return slices.Contains([]string{"cluster_block_exception", "index_closed_exception", "index_not_found_exception"}, res.errorType)
 }
 
 // advice says what to change if the target is at fault, and is "" if the document is.

@@ -48,12 +48,22 @@ func inForce(templates []namedTemplate, d destination) (best namedTemplate) {
 	return best
 }
 
+// freePriority returns ourPriority, or the next lower that no template has. The store refuses
+// overlapping patterns of one priority, such as those of the prefixes klogtrace-audit and klogtrace.
+func freePriority(templates []namedTemplate) int {
+	priority := ourPriority
+	for slices.ContainsFunc(templates, func(other namedTemplate) bool { return other.Template.Priority == priority }) {
+		priority--
+	}
+	return priority
+}
+
 // ourTemplate keeps all but the mappings of the template that it will outrank,
 // so that settings, lifecycle and failure store stay as they were.
-func ourTemplate(d destination, outranked template) template {
+func ourTemplate(d destination, outranked template, priority int) template {
 	t := outranked
 	t.Patterns = []string{d.pattern()}
-	t.Priority = ourPriority
+	t.Priority = priority
 	t.Meta = map[string]any{"managed_by": "klogtrace"}
 	t.Content = make(map[string]json.RawMessage)
 	maps.Copy(t.Content, outranked.Content)

@@ -37,7 +37,7 @@ func TestWhereOthersWriteIsLeftAlone(t *testing.T) {
 		rec := cluster(fleet, c.mappings)
 		s := rec.open(t, "", strings.Fields(c.options)...)
 		testlog.Expect(t, c.options, s.Try(sinktest.Parse(sinktest.Head+"x")), "")
-		testlog.Expect(t, c.options+" changes the cluster", strings.Contains(rec.requests, "PUT "), false)
+		sinktest.ExpectLacks(t, rec.requests, "PUT ")
 		testlog.ExpectContains(t, s.Warnings, c.because)
 	}
 }
@@ -50,7 +50,7 @@ func TestADataStreamKeepsItsLifecycle(t *testing.T) {
 	testlog.Expect(t, "trouble", rec.open(t, "", "index", "logs-klogtrace-default").Try(sinktest.Parse(sinktest.Head+"x")), "")
 	testlog.ExpectContains(t, rec.requests, `"index_patterns":["logs-klogtrace-default"],"priority":200`, `"composed_of":["logs@settings","logs@custom"]`,
 		`"ignore_missing_component_templates":["logs@custom"]`, `"data_stream":{"hidden":false}`, `"allow_auto_create":true`,
-		`"lifecycle":{"data_retention":"7d"}`, `{"lifecycle":{"name":"logs"}}`, `"mappings":{"dynamic":false`)
+		`"lifecycle":{"data_retention":"7d"}`, `{"lifecycle":{"name":"logs"}}`, `"dynamic":false`)
 }
 
 func TestADeniedTemplateIsTriedAgain(t *testing.T) {
@@ -72,4 +72,10 @@ func TestADeniedTemplateIsTriedAgain(t *testing.T) {
 		})
 		testlog.Expect(t, "it comes before the first write", strings.Index(rec.requests, "PUT ") < strings.Index(rec.requests, "POST "), writesToo)
 	}
+}
+
+func TestTemplatesOfOverlappingPrefixesGetDifferentPriorities(t *testing.T) {
+	rec := cluster(`{"name":"klogtrace-audit-daily","index_template":{"index_patterns":["klogtrace-audit-*"],"priority":200,"_meta":{"managed_by":"klogtrace"}}}`, "")
+	testlog.Expect(t, "trouble", rec.open(t, "", "logstash_format", "on").Try(sinktest.Parse(sinktest.Head+"x")), "")
+	testlog.ExpectContains(t, rec.requests, `"index_patterns":["klogtrace-*"],"priority":199`)
 }

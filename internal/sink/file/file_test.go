@@ -1,7 +1,6 @@
 package file
 
 import (
-	"errors"
 	"log/slog"
 	"os"
 	"testing"
@@ -52,7 +51,8 @@ func TestOnlyABrokenPipeIsClosedForGood(t *testing.T) {
 	s := &fileSink{out: writer, timeout: 50 * time.Millisecond}
 	defer s.Close()
 	err = s.Send(t.Context(), sinktest.Parse(testlog.Read("logs/lab/v1.34.log")))
-	testlog.Expect(t, "a full pipe", errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, sink.ErrClosed), true)
+	sinktest.ExpectKind(t, err, os.ErrDeadlineExceeded)
+	sinktest.ExpectOtherKind(t, err, sink.ErrClosed)
 	testlog.Must(t, reader.Close())
-	testlog.Expect(t, "a broken pipe", errors.Is(s.Send(t.Context(), sinktest.Cluster()), sink.ErrClosed), true)
+	sinktest.ExpectKind(t, s.Send(t.Context(), sinktest.Cluster()), sink.ErrClosed)
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -109,7 +108,7 @@ func TestForwardNeedsItsAck(t *testing.T) {
 		s := sinktest.Open(t, construct, "sink", "forward", "url", "tcp://"+(&aggregator{reply: reply}).listen(t, plain), "timeout", limit)
 		err := s.Send(t.Context(), items)
 		testlog.ExpectContains(t, fmt.Sprint(err), want)
-		testlog.Expect(t, "the target is at fault", errors.Is(err, sink.ErrUnreachable), true)
+		sinktest.ExpectKind(t, err, sink.ErrUnreachable)
 		testlog.Expect(t, want, items.Outcomes(), "P")
 	}
 }

@@ -54,6 +54,8 @@ func TestAnnouncedSizesAreNotBelieved(t *testing.T) {
 			io.Writer
 		}{strings.NewReader(greeting), io.Discard}
 		testlog.Expect(t, greeting, (&identity{sharedKey: "key"}).shakeHands(conn), error(errNoHandshake))
-		testlog.Expect(t, greeting, readAck(strings.NewReader(greeting), "id") != nil, true)
+		if readAck(strings.NewReader(greeting), "id") == nil {
+			t.Errorf("%q passes for an ack", greeting)
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"log/slog"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -12,6 +13,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/internal/sink"
+	"github.com/klogtrace/klogtrace/parser"
 )
 
 const (
@@ -21,6 +23,8 @@ const (
 	lateLabel = "late"
 	// slotLength is the time that one late stream covers. Loki takes an hour of disorder.
 	slotLength = 30 * time.Minute
+
+	shardLabel = "shard"
 )
 
 type pair struct{ name, value string }
@@ -29,6 +33,7 @@ type pair struct{ name, value string }
 type labeller struct {
 	labels, metadata []source
 	lateAfter        time.Duration // 0 is never
+	shards           int           // how many streams a busy kind is spread over
 }
 
 // A source gives the value of one label: from the event's JSON if it has a path, and else by value.
@@ -41,7 +46,7 @@ type source struct {
 }
 
 func newLabeller(cfg *config.Loki, hostName string, log *slog.Logger) *labeller {
-	l := &labeller{labels: sourcesOf(cfg.Labels), metadata: sourcesOf(cfg.StructuredMetadata), lateAfter: cfg.LateAfter}
+	l := &labeller{labels: sourcesOf(cfg.Labels), metadata: sourcesOf(cfg.StructuredMetadata), lateAfter: cfg.LateAfter, shards: shardsFor(cfg)}
 	// Nodes that shared a stream would lose entries to Loki's out-of-order window.
 	if !l.has("node") {
 		l.labels = append(l.labels, source{name: "node", value: func(item *sink.Item) string { return cmp.Or(item.Origin.Node, hostName) }})
@@ -50,7 +55,35 @@ func newLabeller(cfg *config.Loki, hostName string, log *slog.Logger) *labeller 
 		log.Warn("labels leaves no room for the label late, so Loki may refuse late events; use fewer labels, and none of that name", "at_most", maxLabels-2)
 		l.lateAfter = 0
 	}
+	if l.shards > 1 && (l.has(shardLabel) || len(l.labels) >= maxLabels-1) {
+		log.Warn("labels leaves no room for the label shard, so no kind is sent faster than stream_rate; use fewer labels, and none of that name", "at_most", maxLabels-3)
+		l.shards = 1
+	}
 	return l
+}
+
+// shardsFor returns how many streams it takes to use total_rate.
+func shardsFor(cfg *config.Loki) int {
+	const withoutTotalRate, most = 8, 32
+	switch {
+	case cfg.StreamRate == 0:
+		return 1
+	case cfg.TotalRate == 0:
+		return withoutTotalRate
+	}
+	return int(min((cfg.TotalRate-1)/cfg.StreamRate+1, most))
+}
+
+// shardOf spreads the kinds that can come once for every request. It goes by the
+// id alone, and not by how busy a kind is, so that a repeat lands in the same stream.
+func (l *labeller) shardOf(item *sink.Item) (shard int, isSpread bool) {
+	switch item.Kind {
+	case parser.KindAudit, parser.KindHTTPRequest, parser.KindTrace:
+		isSpread = true
+	case parser.KindLog:
+		isSpread = item.Level == parser.LevelInfo || item.Level == "" // drop_keys may remove it
+	}
+	return int(binary.LittleEndian.Uint16(item.ID[:])) % l.shards, isSpread && l.shards > 1
 }
 
 func (l *labeller) has(name string) bool {
@@ -101,6 +134,9 @@ func (l *labeller) appendKey(key []byte, item *sink.Item, late bool) []byte {
 			key = append(key, 0xff) // no UTF-8 holds it
 		}
 	}
+	if shard, isSpread := l.shardOf(item); isSpread {
+		key = append(key, byte(shard))
+	}
 	if late {
 		key = binary.LittleEndian.AppendUint64(key, uint64(item.Time.Unix())/uint64(slotLength/time.Second))
 	}
@@ -114,6 +150,9 @@ func (l *labeller) labelsOf(item *sink.Item, late bool) []pair {
 	labels := pairsOf(l.labels, item)
 	if len(labels) == 0 {
 		labels = []pair{{"job", "klogtrace"}} // Loki refuses a stream without any
+	}
+	if shard, isSpread := l.shardOf(item); isSpread {
+		labels = append(labels, pair{shardLabel, strconv.Itoa(shard)})
 	}
 	if late {
 		labels = append(labels, pair{lateLabel, slotOf(item).Format("2006-01-02T15:04Z")})

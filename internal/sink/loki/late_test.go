@@ -56,7 +56,8 @@ func TestARetryKeepsItsLabelsWhileThatIsSafe(t *testing.T) {
 func TestSlotsAreHalfHoursOfUTC(t *testing.T) {
 	loki, start := new(testloki.Loki), time.Date(2020, 3, 30, 23, 44, 59, 0, time.FixedZone("Nepal", 345*60))
 	openLoki(t, loki).Try(sinktest.Batch{}.At(start, "x").At(start.Add(time.Second), "x"))
-	testlog.Expect(t, "slots", loki.Entries()[0].Labels["late"]+" "+loki.Entries()[1].Labels["late"], "2020-03-30T17:30Z 2020-03-30T18:00Z")
+	first, second := loki.Entries()[0].Labels["late"], loki.Entries()[1].Labels["late"]
+	testlog.Expect(t, "slots", min(first, second)+" "+max(first, second), "2020-03-30T17:30Z 2020-03-30T18:00Z")
 }
 
 func TestAnEventThatIsTooFarBehindGoesToALateStream(t *testing.T) {
@@ -79,6 +80,6 @@ func TestAFullTenantLosesNothing(t *testing.T) {
 	loki, batch := &testloki.Loki{MaxStreams: 1}, aged(0, 2*time.Hour, time.Second)
 	s := openLoki(t, loki)
 	s.Try(batch[:1])
-	expectKind(t, s.Send(t.Context(), batch[1:]), sink.ErrBusy)
+	sinktest.ExpectKind(t, s.Send(t.Context(), batch[1:]), sink.ErrBusy)
 	testlog.Expect(t, "the event of the new stream waits", batch.Outcomes()[:2], "AP")
 }

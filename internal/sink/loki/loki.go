@@ -3,7 +3,9 @@
 package loki
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -39,25 +41,30 @@ func New(server *config.Target, cfg *config.Loki, hostName string, log *slog.Log
 	return &lokiSink{Target: target, labeller: newLabeller(cfg, hostName, log), pace: newPace(cfg), asJSON: server.Gzip, log: log}, nil
 }
 
-// DividesBatches makes it a [sink.Divider]. Each stream of a batch costs a request, however few events it has.
-func (s *lokiSink) DividesBatches() {}
+// BatchBytes makes it a [sink.Divider]. Each stream of a batch costs a request, however few events it has.
+func (s *lokiSink) BatchBytes() int { return s.pace.batchBytes() }
 
 func (s *lokiSink) Send(ctx context.Context, batch []*sink.Item) error {
 	now := time.Now()
 	return s.sendStreams(ctx, s.streamsOf(batch, func(item *sink.Item) bool { return s.labeller.isLate(item, now) }))
 }
 
-// sendStreams lets the streams take turns, so that one's pause is another's time to send.
-func (s *lokiSink) sendStreams(ctx context.Context, streams []*stream) error {
+// sendStreams sends in rounds of one push for each stream, so that one's pause is another's time to send.
+func (s *lokiSink) sendStreams(ctx context.Context, streams []*stream) (atFault error) {
 	for len(streams) > 0 {
+		var round []*stream
 		for _, waiting := range streams {
-			if err := s.push(ctx, waiting.take(s.pace.pushBytes(time.Now()))); err != nil {
+			round = append(round, waiting.take(s.pace.pushBytes(time.Now())))
+		}
+		for _, err := range sideBySide(round, func(st *stream) error { return s.push(ctx, st) }) {
+			if endsBatch(err) {
 				return err
 			}
+			atFault = cmp.Or(atFault, err)
 		}
 		streams = slices.DeleteFunc(streams, func(st *stream) bool { return len(st.entries) == 0 })
 	}
-	return nil
+	return atFault
 }
 
 // push sends one request, and settles its entries or returns an error.
@@ -94,9 +101,13 @@ func (s *lokiSink) post(ctx context.Context, st *stream) (*httpclient.Reply, err
 }
 
 // slowDown answers a 429. A push that is larger than the tenant's burst gets one on every try.
+// One that is smaller than its rate has only met other writers, and smaller pushes would not help.
 func (s *lokiSink) slowDown(st *stream, r *httpclient.Reply) error {
-	s.pace.shrink(st.size(), time.Now())
-	if rate := tenantRate(r.Body); len(st.entries) == 1 && 0 < rate && rate < st.size() {
+	rate := tenantRate(r.Body)
+	if rate < st.size() {
+		s.pace.shrink(st.size(), time.Now())
+	}
+	if len(st.entries) == 1 && 0 < rate && rate < st.size() {
 		// This event may never pass, so it is no reason for the others to wait.
 		return fmt.Errorf("%v; raise ingestion_burst_size_mb", r)
 	}
@@ -109,23 +120,26 @@ func (s *lokiSink) settleRefusal(ctx context.Context, st *stream, r *httpclient.
 	if !refusal.namesEntries() {
 		return fmt.Errorf("%v; %s", r, adviceOnSettings(r))
 	}
-	verdicts, certain := refusal.verdicts(st.entries)
+	fates, certain := refusal.fates(st.entries)
 	if !certain {
 		// Smaller pushes show which entries are meant. Loki drops the others as repeats.
 		return s.sendStreams(ctx, st.halves())
 	}
 	var behind []*sink.Item
+	var tooEarly error
 	answer := r.String()
-	for i, verdict := range verdicts {
+	for i, fate := range fates {
 		switch item := st.entries[i].item; {
-		case verdict == stored:
+		case fate == stored:
 			item.Outcome = sink.Accepted
-		case verdict == tooFarBehind && !st.late && s.labeller.lateAfter > 0:
+		case fate == tooNew: // time mends it
+			tooEarly = sink.Mark(errors.New(answer+"; "+adviceOnFate[fate]), sink.ErrEventsAtFault)
+		case fate == tooFarBehind && !st.late && s.labeller.lateAfter > 0:
 			behind = append(behind, item)
 		default:
-			item.Outcome, item.Reason = sink.Refused, answer+"; "+adviceOnVerdict[verdict]
+			item.Outcome, item.Reason = sink.Refused, answer+"; "+adviceOnFate[fate]
 		}
 	}
 	// Their stream is further ahead than our clock suggests, or Loki's window is under an hour.
-	return s.sendStreams(ctx, s.streamsOf(behind, func(*sink.Item) bool { return true }))
+	return cmp.Or(s.sendStreams(ctx, s.streamsOf(behind, func(*sink.Item) bool { return true })), tooEarly)
 }

@@ -12,6 +12,8 @@ const (
 	largestPush = 1 << 20
 	// Loki shards a stream when its rate plus its next push pass 1.5 MB, so a push is a small part of a second.
 	pushesASecond = 4
+	// catchUpFor is how much unused time of total_rate may be made up for. Loki's burst is a second and a half.
+	catchUpFor = 500 * time.Millisecond
 	// A limit that a 429 has shown doubles again after this long without another.
 	growBackAfter = 30 * time.Second
 )
@@ -39,14 +41,24 @@ func newPace(cfg *config.Loki) *pace {
 	return p
 }
 
+// batchBytes returns what is sent in half a second, which is as long as trouble waits behind other events.
+func (p *pace) batchBytes() int {
+	const largestBatch = 2 << 20
+	if p.totalRate == 0 {
+		return largestBatch
+	}
+	return int(min(p.totalRate/2+1, largestBatch))
+}
+
 // reserve returns when a push may start, and makes later ones wait for as long as its bytes take.
 func (p *pace) reserve(stream string, size int, now time.Time) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	maps.DeleteFunc(p.streamFreeAt, func(_ string, freeAt time.Time) bool { return freeAt.Before(now) })
+	p.allFreeAt = later(p.allFreeAt, now.Add(-catchUpFor))
 	start := later(now, later(p.allFreeAt, p.streamFreeAt[stream]))
 	p.streamFreeAt[stream] = start.Add(timeFor(size, p.streamRate))
-	p.allFreeAt = start.Add(timeFor(size, p.totalRate))
+	p.allFreeAt = p.allFreeAt.Add(timeFor(size, p.totalRate))
 	return start
 }
 

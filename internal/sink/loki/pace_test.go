@@ -2,7 +2,6 @@ package loki
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -18,10 +17,10 @@ func TestPushesWaitForTheirStreamAndForAllOthers(t *testing.T) {
 	p, now := newPace(&config.Loki{StreamRate: 1000, TotalRate: 4000}), time.Now()
 	testlog.Expect(t, "bytes of a push", p.pushBytes(now), 250)
 	var starts []string
-	for _, stream := range []string{"a", "b", "a", "c"} {
+	for _, stream := range []string{"a", "b", "a", "c", "d"} {
 		starts = append(starts, p.reserve(stream, 1000, now).Sub(now).String())
 	}
-	testlog.Expect(t, "starts", strings.Join(starts, " "), "0s 250ms 1s 1.25s")
+	testlog.Expect(t, "starts", strings.Join(starts, " "), "0s 0s 1s 250ms 500ms")
 	later := now.Add(time.Minute)
 	testlog.Expect(t, "after a quiet minute", p.reserve("a", 1000, later), later)
 	testlog.Expect(t, "streams remembered", len(p.streamFreeAt), 1)
@@ -31,8 +30,8 @@ func TestAPauseEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	batch := aged(0, 0)
-	err := openLoki(t, new(testloki.Loki), "stream_rate", "1").Send(ctx, batch)
-	expectKind(t, err, sink.ErrBusy)
+	err := openLoki(t, new(testloki.Loki), "total_rate", "1").Send(ctx, batch)
+	sinktest.ExpectKind(t, err, sink.ErrBusy)
 	testlog.Expect(t, "outcomes", batch.Outcomes(), "AP")
 }
 
@@ -41,7 +40,7 @@ func TestPushesShrinkToTheTenantsBurst(t *testing.T) {
 	s := openLoki(t, loki)
 	for tries := 0; len(batch.Pending()) > 0 && tries < 6; tries++ {
 		if err := s.Send(t.Context(), batch.Pending()); err != nil {
-			expectKind(t, err, sink.ErrBusy)
+			sinktest.ExpectKind(t, err, sink.ErrBusy)
 		}
 	}
 	testlog.Expect(t, "stored", len(loki.Entries()), len(batch))
@@ -51,5 +50,5 @@ func TestPushesShrinkToTheTenantsBurst(t *testing.T) {
 
 func TestAnEventOverTheBurstDoesNotMakeOthersWait(t *testing.T) {
 	err := openLoki(t, &testloki.Loki{Burst: 10}).Send(t.Context(), aged(0))
-	testlog.Expect(t, "a failure of that event alone", err != nil && !errors.Is(err, sink.ErrBusy), true)
+	sinktest.ExpectOtherKind(t, err, sink.ErrBusy)
 }

@@ -9,18 +9,18 @@ import (
 	"github.com/klogtrace/klogtrace/internal/httpclient"
 )
 
-// A verdict is what Loki did with an entry.
-type verdict uint8
+// A fate is what Loki did with an entry.
+type fate uint8
 
 const (
-	stored verdict = iota
+	stored fate = iota
 	tooOld
 	tooNew
 	tooLong
 	tooFarBehind
 )
 
-var adviceOnVerdict = map[verdict]string{
+var adviceOnFate = map[fate]string{
 	tooOld:       "Loki refuses entries as too old: raise reject_old_samples_max_age or turn off reject_old_samples",
 	tooNew:       "the entries lie in the future: check timezone and year, or raise creation_grace_period",
 	tooLong:      "raise max_line_size in Loki to 256KB",
@@ -80,29 +80,29 @@ func number(digits string) int {
 
 func (r refusal) namesEntries() bool { return r.old+r.future+r.long+r.behind > 0 }
 
-// verdicts returns one for each entry. Entries are sent in the order of their times,
+// fates returns one for each entry. Entries are sent in the order of their times,
 // so those that are too old or too far behind are the first, and those too new the last.
 // It is not certain if Loki's counts do not add up, and there are several entries to choose from.
-func (r refusal) verdicts(entries []entry) (verdicts []verdict, certain bool) {
-	verdicts = make([]verdict, len(entries))
+func (r refusal) fates(entries []entry) (fates []fate, certain bool) {
+	fates = make([]fate, len(entries))
 	long := 0
 	for i := range entries {
 		switch {
 		case i < r.behind:
-			verdicts[i] = tooFarBehind
+			fates[i] = tooFarBehind
 		case i < r.old:
-			verdicts[i] = tooOld
+			fates[i] = tooOld
 		case i >= len(entries)-r.future:
-			verdicts[i] = tooNew
+			fates[i] = tooNew
 		case r.long > 0 && (len(entries[i].line) > r.lineLimit || len(entries) == 1):
-			verdicts[i] = tooLong
+			fates[i] = tooLong
 			long++
 		}
 	}
 	if r.behind > 0 {
-		return verdicts, r.seen == len(entries) || len(entries) == 1
+		return fates, r.seen == len(entries) || len(entries) == 1
 	}
-	return verdicts, long == r.long && r.old+r.future <= len(entries) || len(entries) == 1
+	return fates, long == r.long && r.old+r.future <= len(entries) || len(entries) == 1
 }
 
 // tenantRate returns the bytes a second that a 429 names as the tenant's limit, or 0.

@@ -1,7 +1,6 @@
 package loki
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -13,11 +12,6 @@ import (
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/internal/testkit/testloki"
 )
-
-func expectKind(t *testing.T, err, kind error) {
-	t.Helper()
-	testlog.Expect(t, fmt.Sprintf("%v wraps %q", err, kind), errors.Is(err, kind), true)
-}
 
 // Each round mixes every kind of refusal, so that Loki's replies hide some of them.
 func TestExactlyWhatLokiDroppedIsRefused(t *testing.T) {
@@ -31,10 +25,13 @@ func TestExactlyWhatLokiDroppedIsRefused(t *testing.T) {
 			batch = batch.At(start.Add(time.Duration(random.IntN(7200))*time.Second), strings.Repeat("x", 1+random.IntN(350)))
 		}
 		testlog.Must(t, s.Send(t.Context(), batch[:1]))
-		testlog.Must(t, s.Send(t.Context(), batch[1:]))
+		sinktest.ExpectKind(t, s.Send(t.Context(), batch[1:]), sink.ErrEventsAtFault)
 		lines := loki.Lines()
 		for i, item := range batch {
 			want := map[bool]sink.Outcome{true: sink.Accepted, false: sink.Refused}[strings.Contains(lines, string(item.Line))]
+			if item.Time.After(loki.Newest) {
+				want = sink.Pending
+			}
 			testlog.Expect(t, fmt.Sprint("seed ", seed, ", event ", i), item.Outcome, want)
 		}
 	}
@@ -47,7 +44,7 @@ func TestRefusalsSayWhatToChange(t *testing.T) {
 		options, outcomes, wants string
 	}{
 		{&testloki.Loki{Oldest: now.Add(-time.Hour)}, "", "AR", "reject_old_samples_max_age"},
-		{&testloki.Loki{Newest: now.Add(-time.Hour)}, "", "RA", "check timezone and year"},
+		{&testloki.Loki{Newest: now.Add(-time.Hour)}, "", "PA", "check timezone and year"},
 		{&testloki.Loki{MaxLine: 10}, "", "RR", "max_line_size"},
 		{&testloki.Loki{}, "late_after 0", "AR", "max_chunk_age"},
 		{&testloki.Loki{NoMetadata: true}, "structured_metadata $kind", "PP", "unset structured_metadata"},
@@ -69,7 +66,7 @@ func TestALabelsValueCannotForgeARefusal(t *testing.T) {
 
 func TestBlockedIngestionIsRetried(t *testing.T) {
 	s := sinktest.Open(t, construct, "sink", "loki", "url", sinktest.Serve(t, sinktest.Answer(statusBlocked, "")))
-	expectKind(t, s.Send(t.Context(), aged(0)), sink.ErrBusy)
+	sinktest.ExpectKind(t, s.Send(t.Context(), aged(0)), sink.ErrBusy)
 }
 
 func TestInvalidTextInALabelIsMended(t *testing.T) {

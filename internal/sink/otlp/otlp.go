@@ -49,9 +49,12 @@ func (s *otlpSink) Send(ctx context.Context, batch []*sink.Item) error {
 	return s.settle(batch, r)
 }
 
+// Takes makes it a [sink.Selector].
+func (s *otlpSink) Takes(item *sink.Item) bool { return treeOf(item) != nil }
+
 // treeOf returns nil for an event that has no form as spans.
 func treeOf(item *sink.Item) *spanTree {
-	if item.Kind != parser.KindTrace && item.Kind != parser.KindAudit {
+	if item.Lane == sink.Routine || item.Kind != parser.KindTrace && item.Kind != parser.KindAudit {
 		return nil
 	}
 	ev, err := event.Decode(string(item.JSON()))

@@ -47,7 +47,8 @@ func TestCredentialsAreSentAndNeverQuoted(t *testing.T) {
 		}
 	}
 	trouble := sinktest.Open(t, New, "sink", "loki", "url", "http://u:"+secret+"@"+testlog.FreeAddress(t)+"?key="+secret).Try(sinktest.Parse(sinktest.Head + "x"))
-	testlog.Expect(t, trouble, strings.Contains(trouble, "connection refused") && !strings.Contains(trouble, secret), true)
+	testlog.ExpectContains(t, trouble, "connection refused")
+	sinktest.ExpectLacks(t, trouble, secret)
 }
 
 func TestTokenFileRotates(t *testing.T) {

@@ -3,7 +3,6 @@ package registry
 import (
 	"io"
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/klogtrace/klogtrace/internal/event"
@@ -33,6 +32,6 @@ func TestSinksCarryAttributesOfEventsThatHaveLostKeys(t *testing.T) {
 		}
 		body := <-bodies
 		testlog.ExpectContains(t, body, "attributes", "cluster", "prod-eu")
-		testlog.Expect(t, "the dropped number is sent", strings.Contains(body, "number"), false)
+		sinktest.ExpectLacks(t, body, "number")
 	}
 }

@@ -10,29 +10,29 @@ import (
 )
 
 // ErrEventsAtFault says that the target takes other events, but not those that are still pending.
-var ErrEventsAtFault = errors.New("the target takes other events, but fails on these")
+var ErrEventsAtFault = sink.ErrEventsAtFault
 
 // sendAgain sends items that have failed before. If they fail again, it finds
 // out whether the target or some of the events are at fault, and delivers the
 // others. A later event, which may be nil, helps to tell.
-func (c *courier) sendAgain(ctx context.Context, items []*sink.Item, later *sink.Item) error {
-	err := c.send(ctx, items)
-	if err == nil || concernsEveryEvent(ctx, err) {
+func (d *dispatcher) sendAgain(ctx context.Context, items []*sink.Item, later *sink.Item) error {
+	err := d.send(ctx, items)
+	if err == nil || errors.Is(err, ErrEventsAtFault) || concernsEveryEvent(ctx, err) {
 		return err
 	}
 	pending := stillPending(items)
 	someHavePassed := len(pending) < len(items) && !errors.Is(err, sink.ErrUnreachable)
-	if !someHavePassed && !c.probe(ctx, pending, later) {
+	if !someHavePassed && !d.probe(ctx, pending, later) {
 		return err
 	}
-	s := sifting{courier: c, deadline: c.Now().Add(siftingTime), lastErr: err}
-	if err := s.sift(ctx, stillPending(pending)); err != nil {
+	b := bisection{dispatcher: d, deadline: d.Now().Add(bisectionTime), lastErr: err}
+	if err := b.halve(ctx, stillPending(pending)); err != nil {
 		return err
 	}
 	if stillPending(pending) == nil {
 		return nil
 	}
-	return fmt.Errorf("%w: %w", ErrEventsAtFault, s.lastErr)
+	return fmt.Errorf("%w: %w", ErrEventsAtFault, b.lastErr)
 }
 
 // concernsEveryEvent reports whether sending fewer events could not help.
@@ -41,17 +41,17 @@ func concernsEveryEvent(ctx context.Context, err error) bool {
 }
 
 // probe reports whether the target takes any of a few single events.
-func (c *courier) probe(ctx context.Context, pending []*sink.Item, later *sink.Item) bool {
+func (d *dispatcher) probe(ctx context.Context, pending []*sink.Item, later *sink.Item) bool {
 	var probes []*sink.Item
 	if last := len(pending) - 1; last > 0 {
-		probes = append(probes, pending[last], pending[randomAt(c.Now()).IntN(last)])
+		probes = append(probes, pending[last], pending[randomAt(d.Now()).IntN(last)])
 	}
 	// The later event comes last, as it may have served as a probe before and would then be a repeat.
 	if later != nil {
 		probes = append(probes, later)
 	}
 	for _, item := range probes {
-		err := c.send(ctx, []*sink.Item{item})
+		err := d.send(ctx, []*sink.Item{item})
 		if err == nil {
 			return true
 		}
@@ -63,43 +63,43 @@ func (c *courier) probe(ctx context.Context, pending []*sink.Item, later *sink.I
 	return false
 }
 
-// A sifting stops halving when it has taken this long, or when so many requests
+// A bisection stops halving when it has taken this long, or when so many requests
 // in a row have failed that most events must be at fault, as with a blocked index.
 // Finding one event among thousands fails about 12 times in a row at worst.
 const (
-	siftingTime        = 5 * time.Second
+	bisectionTime      = 5 * time.Second
 	mostFailuresInARow = 24
 )
 
-// A sifting halves a batch that fails, until the events at fault are alone.
-type sifting struct {
-	*courier
+// A bisection halves a batch that fails, until the events at fault are alone.
+type bisection struct {
+	*dispatcher
 	deadline       time.Time
 	failuresInARow int
 	lastErr        error
 }
 
-// sift sends each half of items. It returns an error only if the target fails on every event.
-func (s *sifting) sift(ctx context.Context, items []*sink.Item) error {
+// halve sends each half of items. It returns an error only if the target fails on every event.
+func (b *bisection) halve(ctx context.Context, items []*sink.Item) error {
 	middle := len(items) / 2
 	for _, half := range [][]*sink.Item{items[:middle], items[middle:]} {
 		if len(half) == 0 {
 			continue
 		}
-		err := s.send(ctx, half)
+		err := b.send(ctx, half)
 		if err == nil {
-			s.failuresInARow = 0
+			b.failuresInARow = 0
 			continue
 		}
 		if concernsEveryEvent(ctx, err) {
 			return err
 		}
-		s.lastErr = err
-		s.failuresInARow++
-		if len(half) == 1 || s.failuresInARow >= mostFailuresInARow || s.Now().After(s.deadline) {
+		b.lastErr = err
+		b.failuresInARow++
+		if len(half) == 1 || errors.Is(err, ErrEventsAtFault) || b.failuresInARow >= mostFailuresInARow || b.Now().After(b.deadline) {
 			continue
 		}
-		if err := s.sift(ctx, stillPending(half)); err != nil {
+		if err := b.halve(ctx, stillPending(half)); err != nil {
 			return err
 		}
 	}
