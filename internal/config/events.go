@@ -60,7 +60,7 @@ var eventOptions = []Option{
 		Help: "Keys or accessors to leave out of events, as `pid,$request['user_agent']`; any but `id`, `time` and `kind`",
 		set:  into(parseDropped, func(c *Config) *event.Dropped { return &c.Dropped })},
 	{Name: "redact", Group: ShapingGroup, List: true,
-		Help: "Values to replace with stable stand-ins: a list of `users`, `ips` and `secret_names`",
+		Help: "Values to replace with stable stand-ins: a list of `users`, `ips` and `secret_names`, or `all`, which also takes namespaces, objects, hosts, domains and your own clients",
 		set:  into(parseRedaction, func(c *Config) *Redaction { return &c.Redaction })},
 	{Name: "redact_key", Group: ShapingGroup, secret: true,
 		Help: "Secret from which stand-ins are derived. Give every agent of a fleet the same one. Without it the key is random: new for each run of the command, and kept in `state_dir` by the plugin",

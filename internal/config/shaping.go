@@ -12,15 +12,21 @@ import (
 )
 
 // Redaction says which values get a stand-in. The zero value keeps all.
-type Redaction struct{ Users, IPs, SecretNames bool }
+type Redaction struct {
+	Users, IPs, SecretNames bool
+	// Names are those of namespaces, objects, hosts, domains and clients. With it, Kubernetes' own users are kept.
+	Names bool
+}
 
 // Any reports whether some value gets one.
 func (r Redaction) Any() bool { return r != Redaction{} }
 
 func parseRedaction(value string) (r Redaction, err error) {
-	bad := errors.New("use a list of users, ips and secret_names")
+	bad := errors.New("use all, or a list of users, ips and secret_names")
 	for _, word := range splitList(strings.ReplaceAll(strings.ToLower(value), " ", ",")) {
 		switch word {
+		case "all":
+			r = Redaction{Users: true, IPs: true, SecretNames: true, Names: true}
 		case "users":
 			r.Users = true
 		case "ips":

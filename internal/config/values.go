@@ -152,7 +152,7 @@ func parsePaths(s string) (paths []accessor.Path, err error) {
 }
 
 func parseKinds(s string) (kinds []string, err error) {
-	known := oneOf(slices.Insert(parser.Kinds(), 2, event.KindStall)...)
+	known := oneOf(event.Kinds()...)
 	for _, item := range splitList(strings.ReplaceAll(s, " ", ",")) {
 		kind, err := known(item)
 		if err != nil {

@@ -16,13 +16,8 @@ const (
 	Value                         // a URL or a field's value, which may too
 	User                          // a user's name
 	ServiceAccount                // NAMESPACE:NAME
-	Namespace                     // a namespace's name
+	Name                          // of a namespace, machine, API, webhook or client, or a text made of such names
 	ObjectName                    // the name of the object of a request
-	SetupName                     // the name of a webhook, policy or quota
-	Domain                        // an API group
-	Host                          // a machine's or pod's name
-	Client                        // a User-Agent, or the program in it
-	Subject                       // what a trouble happened to, which depends on its kind
 	JSON                          // a JSON object, whose strings are each a Value
 )
 
@@ -34,7 +29,7 @@ func (w *walker) event(ev *Event) {
 	w.text("message", &ev.Message, Prose)
 	w.number("pid", &ev.PID, ev.PID != 0)
 	w.text("caller", &ev.Caller, Label)
-	w.text("prefix", &ev.Prefix, Label)
+	w.text("prefix", &ev.Prefix, Value)
 	w.fields("fields", &ev.Fields, Value)
 	object(w, "trace", &ev.Trace, (*walker).trace)
 	object(w, "request", &ev.Request, (*walker).request)
@@ -47,7 +42,7 @@ func (w *walker) event(ev *Event) {
 	w.json("incident", &ev.Incident)
 	w.text("problem", &ev.Problem, Fixed)
 	w.text("raw", &ev.Raw, Prose)
-	w.text("server", &ev.Server, Host)
+	w.text("server", &ev.Server, Name)
 	w.text("tag", &ev.Origin.Tag, Fixed) // an Origin is shared, and is redacted apart from its events
 	w.text("stream", &ev.Stream, Label)
 	w.fields("attributes", &ev.Attributes, Fixed)
@@ -73,16 +68,16 @@ func (w *walker) trace(t *parser.Trace) {
 func (w *walker) request(r *parser.Request) {
 	w.text("verb", &r.Verb, Fixed)
 	w.text("url", &r.URL, Value)
-	w.text("api_group", &r.APIGroup, Domain)
+	w.text("api_group", &r.APIGroup, Name)
 	w.text("api_version", &r.APIVersion, Fixed)
-	w.text("resource", &r.Resource, Label)
-	w.text("subresource", &r.Subresource, Label)
-	w.text("namespace", &r.Namespace, Namespace)
+	w.text("resource", &r.Resource, Name)
+	w.text("subresource", &r.Subresource, Name)
+	w.text("namespace", &r.Namespace, Name)
 	w.text("name", &r.Name, ObjectName)
 	w.text("audit_id", &r.AuditID, Fixed)
 	w.text("client_ip", &r.ClientIP, Label)
-	w.text("user_agent", &r.UserAgent, Client)
-	w.text("component", &r.Component, Client)
+	w.text("user_agent", &r.UserAgent, Name)
+	w.text("component", &r.Component, Name)
 	w.text("service_account", &r.ServiceAccount, ServiceAccount)
 	w.text("user", &r.User, User)
 	w.text("impersonated_user", &r.ImpersonatedUser, User)
@@ -97,7 +92,7 @@ func (w *walker) cause(c *parser.Cause) {
 }
 
 func (w *walker) webhook(h *parser.Webhook) {
-	w.text("name", &h.Name, SetupName)
+	w.text("name", &h.Name, Name)
 	w.text("type", &h.Type, Fixed)
 	w.text("policy", &h.Policy, Fixed)
 	w.text("url", &h.URL, Label)
@@ -114,14 +109,14 @@ func (w *walker) audit(a *parser.Audit) {
 	w.text("message", &a.Message, Prose)
 	w.latency("latency_ms", &a.Latency)
 	w.text("denial", &a.Denial, Fixed)
-	w.text("denied_by", &a.DeniedBy, SetupName)
-	w.texts("failed_open", &a.FailedOpen, SetupName, len(a.FailedOpen) > 0)
+	w.text("denied_by", &a.DeniedBy, Name)
+	w.texts("failed_open", &a.FailedOpen, Name, len(a.FailedOpen) > 0)
 	w.flag("deprecated", &a.Deprecated)
 	w.text("removed_release", &a.RemovedRelease, Fixed)
 }
 
 func (w *walker) trouble(t *parser.Trouble) {
-	w.text("subject", &t.Subject, Subject)
+	w.text("subject", &t.Subject, Name)
 	w.text("reason", &t.Reason, Fixed)
 	w.millis("duration_ms", &t.Duration, t.Duration != 0)
 }
@@ -131,6 +126,6 @@ func (w *walker) stall(s *Stall) {
 	w.millis("duration_ms", &s.Duration, always)
 	w.number("requests", &s.Requests, s.Requests != 0)
 	w.number("leader_leases", &s.LeaderLeases, always)
-	w.texts("components", &s.Components, Client, always)
+	w.texts("components", &s.Components, Name, always)
 	w.texts("trace_numbers", &s.TraceNumbers, Fixed, always)
 }

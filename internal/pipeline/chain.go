@@ -101,12 +101,12 @@ func (c *Chain) mayDropEarly(e *parser.Entry) bool {
 	return ok && origin.Chunk != event.ID{}
 }
 
-// raw returns what an event may show of its lines. Bodies of audit records need keep_raw.
+// raw returns what an event may show of its lines. Bodies and quoted values need keep_raw.
 func (c *Chain) raw(lines string) string {
 	if c.cfg.KeepRaw {
 		return lines
 	}
-	return auditjson.SoundPart(lines)
+	return redact.Line(auditjson.SoundPart(lines))
 }
 
 // Textless takes a record that has no text. Its event keeps its keys.
@@ -146,6 +146,9 @@ func (c *Chain) Finish(events ...*event.Event) {
 }
 
 func (c *Chain) shape(ev *event.Event) {
+	if !c.cfg.KeepRaw || c.cfg.Redaction.Any() {
+		redact.Record(ev)
+	}
 	if c.shaper != nil {
 		c.shaper.Shape(ev)
 	}

@@ -98,9 +98,9 @@ func (j *jsonStrings) listPlaces(r *redactor) {
 	for i := range j.strings {
 		if s := &j.strings[i]; s.isKey {
 			key = s.text
-			r.addNames(&s.text)
+			r.addPlace(event.String{Text: &s.text, Holds: event.Label})
 		} else {
-			r.addPlace(&s.text, key, true)
+			r.addPlace(event.String{Text: &s.text, Holds: event.Value, Field: key})
 		}
 	}
 }

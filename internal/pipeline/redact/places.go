@@ -4,87 +4,54 @@ import (
 	"slices"
 
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
-// secretRequestKey is the key of the name in a request for a Secret.
+// A place is one string of an event.
+type place struct {
+	search
+	event.String
+}
+
+// secretRequestKey stands for the key of the name in a request for a Secret.
 const secretRequestKey = "request.name"
+
+// isFreeText is false for a string that requests are grouped or diagnosed by. A
+// Secret named database must not change the step "Object stored in database".
+func (p *place) isFreeText() bool {
+	return p.Holds == event.Prose || p.Holds == event.Value || p.Holds == event.ObjectName && p.Field == ""
+}
 
 // listPlaces lists each string of an event that can hold text from the log.
 func (r *redactor) listPlaces(ev *event.Event) {
-	r.addFreeText(&ev.Message, &ev.Raw)
-	r.addNames(&ev.Caller, &ev.Prefix, &ev.Server, &ev.Stream)
-	r.addFields(ev.Fields)
-	if t := ev.Trace; t != nil {
-		r.addNames(&t.Name)
-		r.addFields(t.Fields)
-		for i := range t.Steps {
-			r.addNames(&t.Steps[i].Name)
-			r.addFields(t.Steps[i].Fields)
+	for _, s := range r.strings.Of(ev) {
+		switch {
+		case s.Holds == event.JSON:
+			continue // its strings are listed one by one
+		case s.Holds == event.ServiceAccount:
+			r.redactServiceAccount(s.Text)
+			continue
+		case s.Holds == event.User:
+			s.Field = "user"
+		case s.Holds == event.ObjectName && ev.Request.Resource == "secrets":
+			s.Field = secretRequestKey
 		}
-	}
-	if ev.Request != nil {
-		r.addRequest(ev.Request)
-	}
-	if ev.Cause != nil {
-		r.addNames(&ev.Cause.Step)
-	}
-	if w := ev.Webhook; w != nil {
-		r.addNames(&w.Name, &w.URL)
-	}
-	if ev.Audit != nil {
-		r.addFreeText(&ev.Audit.Message)
-	}
-	if ev.Trouble != nil {
-		r.addNames(&ev.Trouble.Subject)
-	}
-	if ev.Stall != nil {
-		for i := range ev.Stall.Components {
-			r.addNames(&ev.Stall.Components[i])
-		}
-	}
-}
-
-func (r *redactor) addRequest(request *parser.Request) {
-	r.addPlace(&request.User, "user", false)
-	if request.Resource == "secrets" {
-		r.addPlace(&request.Name, secretRequestKey, false)
-	} else {
-		r.addFreeText(&request.Name)
-	}
-	r.addFreeText(&request.URL)
-	r.addNames(&request.Resource, &request.Subresource, &request.APIGroup, &request.Namespace)
-	r.addNames(&request.ClientIP, &request.UserAgent, &request.Component)
-}
-
-func (r *redactor) addFields(fields []parser.Field) {
-	for i := range fields {
-		r.addNames(&fields[i].Key)
-		r.addPlace(&fields[i].Value, fields[i].Key, true)
-	}
-}
-
-func (r *redactor) addFreeText(targets ...*string) {
-	for _, target := range targets {
-		r.addPlace(target, "", true)
+		r.addPlace(s)
 	}
 }
 
 func (r *redactor) addNames(targets ...*string) {
 	for _, target := range targets {
-		r.addPlace(target, "", false)
+		r.addPlace(event.String{Text: target, Holds: event.Name})
 	}
 }
 
-func (r *redactor) addPlace(target *string, key string, isFreeText bool) {
-	if *target == "" {
+func (r *redactor) addPlace(s event.String) {
+	if *s.Text == "" {
 		return
 	}
 	last := len(r.places)
 	r.places = slices.Grow(r.places, 1)[:last+1]
 	p := &r.places[last] // it keeps the memory of its matches
-	p.text = unescape(*target)
-	p.target = target
-	p.key = key
-	p.isFreeText = isFreeText
+	p.String = s
+	p.text = unescape(*s.Text)
 }

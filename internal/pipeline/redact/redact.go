@@ -17,21 +17,12 @@ type redactor struct {
 	config.Redaction
 	standIns standIns
 	origin   redactedOrigin
+	strings  event.Strings
 
 	// Of the event at hand.
 	places       []place
 	aboutSecrets bool
 	values       []value // those whose repeats are replaced
-}
-
-// A place is one string of an event.
-type place struct {
-	search
-	target *string
-	key    string // what the event calls it, if that can tell what it holds
-	// isFreeText is false for a string that requests are grouped or diagnosed by. A
-	// Secret named database must not change the step "Object stored in database".
-	isFreeText bool
 }
 
 func newRedactor(what config.Redaction, key string) *redactor {
@@ -40,18 +31,18 @@ func newRedactor(what config.Redaction, key string) *redactor {
 
 func (r *redactor) redact(ev *event.Event) {
 	// No search could find what a body holds, as Secrets are in base64 there.
-	ev.Raw = auditjson.SoundPart(ev.Raw)
+	ev.Raw = Line(auditjson.SoundPart(ev.Raw))
 	record := r.redactOrigin(ev)
 
 	r.listPlaces(ev)
 	record.listPlaces(r)
+	incident := stringsOf(ev.Incident)
+	incident.listPlaces(r)
 	r.findValues()
 	r.chooseRepeated(ev)
-	if ev.Request != nil {
-		r.redactServiceAccount(ev.Request)
-	}
 	r.replaceValues()
 	r.restoreRecord(ev, record)
+	ev.Incident = incident.join()
 }
 
 func (r *redactor) findValues() {
@@ -65,23 +56,27 @@ func (r *redactor) findValues() {
 		if r.SecretNames {
 			p.findSecretNames()
 		}
-		if r.aboutSecrets && p.isFreeText {
+		if r.aboutSecrets && p.isFreeText() {
 			p.findObjectNames()
 		}
 		if r.IPs {
 			p.findAddresses()
+		}
+		if r.Names {
+			p.matches = slices.DeleteFunc(p.matches, func(m match) bool { return m.sort == user && isKubernetesUser(m.text) })
+			p.findNames()
 		}
 	}
 }
 
 func (r *redactor) findByKey(p *place) {
 	switch {
-	case p.key == "":
-	case r.Users && isUserKey(p.key):
+	case p.Field == "":
+	case r.Users && isUserKey(p.Field):
 		r.findUserField(p)
-	case r.SecretNames && isSecretKey(p.key):
+	case r.SecretNames && isSecretKey(p.Field):
 		p.findSecretAt(0)
-	case r.SecretNames && p.key == secretRequestKey, r.aboutSecrets && (p.key == "name" || p.key == "continue"):
+	case r.SecretNames && p.Field == secretRequestKey, r.aboutSecrets && (p.Field == "name" || p.Field == "continue"):
 		p.add(secretName, 0, len(p.text))
 	}
 }
@@ -105,21 +100,22 @@ func (r *redactor) chooseRepeated(ev *event.Event) {
 			}
 		}
 	}
-	r.values = slices.DeleteFunc(r.values, func(v value) bool { return isOwnWord(ev, v.text) })
+	r.values = slices.DeleteFunc(r.values, func(v value) bool { return isAlsoSomethingElse(ev, v) })
 }
 
-// isOwnWord reports whether the event also has a word as something else, as with a Secret
+// isAlsoSomethingElse reports whether the event also has a word as something else, as with a Secret
 // that is named after its namespace. Replacing that would give the name away, and could hide a cause.
-func isOwnWord(ev *event.Event, word string) bool {
-	if ev.Cause != nil && word == ev.Cause.Class || ev.Audit != nil && tellsTrouble(ev.Audit.Message, word) {
+func isAlsoSomethingElse(ev *event.Event, v value) bool {
+	word := v.text
+	if ev.Cause != nil && word == ev.Cause.Class || ev.Audit != nil && showsTrouble(ev.Audit.Message, word) {
 		return true
 	}
 	request := ev.Request
-	return request != nil && slices.Contains([]string{request.Namespace, request.Resource, request.Subresource, request.APIGroup, request.APIVersion}, word)
+	return v.sort != name && request != nil && slices.Contains([]string{request.Namespace, request.Resource, request.Subresource, request.APIGroup, request.APIVersion}, word)
 }
 
-// tellsTrouble reports whether a message needs a word to show what went wrong.
-func tellsTrouble(message, word string) bool {
+// showsTrouble reports whether a message needs a word to show what went wrong.
+func showsTrouble(message, word string) bool {
 	if !strings.Contains(message, word) {
 		return false
 	}
@@ -131,9 +127,11 @@ func tellsTrouble(message, word string) bool {
 }
 
 // redactServiceAccount gives it the stand-in of its user, so that traces and audit records agree.
-func (r *redactor) redactServiceAccount(request *parser.Request) {
-	if r.Users && request.ServiceAccount != "" && !isStandIn(request.ServiceAccount) {
-		request.ServiceAccount = r.standIns.of(value{user, serviceAccountPrefix + request.ServiceAccount})
+func (r *redactor) redactServiceAccount(account *string) {
+	userName := serviceAccountPrefix + *account
+	isKept := !r.Users || isStandIn(*account) || r.Names && isKubernetesUser(userName)
+	if !isKept {
+		*account = r.standIns.of(value{user, userName})
 	}
 }
 
@@ -141,12 +139,12 @@ func (r *redactor) redactServiceAccount(request *parser.Request) {
 func (r *redactor) replaceValues() {
 	for i := range r.places {
 		p := &r.places[i]
-		if p.isFreeText {
+		if p.isFreeText() {
 			for _, v := range r.values {
 				p.findRepeats(v)
 			}
 		}
-		*p.target = p.replace(*p.target, r.standIns.of)
+		*p.Text = p.replace(*p.Text, r.standIns.of)
 		clear(p.matches)
 		*p = place{search: search{matches: p.matches[:0]}}
 	}

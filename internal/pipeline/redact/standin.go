@@ -15,6 +15,7 @@ const (
 	user       sort = "user-"
 	address    sort = "ip-"
 	secretName sort = "secret-"
+	name       sort = "name-"
 )
 
 // standInDigits make a collision among 100,000 values of one sort less likely than one in 50,000.
@@ -55,7 +56,7 @@ func (s standIns) of(v value) string {
 
 // isStandIn reports whether text is a stand-in of any sort.
 func isStandIn(text string) bool {
-	for _, prefix := range []sort{user, address, secretName} {
+	for _, prefix := range []sort{user, address, secretName, name} {
 		if digits, ok := strings.CutPrefix(text, string(prefix)); ok {
 			return len(digits) == standInDigits && hexDigits.span(digits) == standInDigits
 		}

@@ -1,5 +1,5 @@
-// Package redact gives events their attributes, and replaces users, addresses
-// and the names of Secrets with stand-ins. docs/shaping.md describes the result.
+// Package redact gives events their attributes, replaces users, addresses and names with
+// stand-ins, and takes a request's values out of raw text. docs/events.md describes the result.
 package redact
 
 import (
@@ -43,7 +43,7 @@ func HostName(cfg *config.Events) string {
 	return Name(cfg, host)
 }
 
-// Name returns a host's name as it would stand in an event.
+// Name returns the name of a host or a file as it would stand in an event.
 func Name(cfg *config.Events, name string) string {
 	r := newRedactor(cfg.Redaction, string(cfg.RedactKey))
 	r.addNames(&name)
