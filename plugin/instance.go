@@ -44,9 +44,6 @@ func newInstance(lookup func(key string) string, log *slog.Logger) (*instance, e
 	for _, warning := range cfg.AllWarnings() {
 		log.Warn(warning)
 	}
-	if cfg.StateDir == "" {
-		log.Warn("without state_dir there is no queue, so each flush waits for the target, and a kill loses the parts of entries held between flushes")
-	}
 	in.flusher.Start()
 	in.startTimer(min(max(cfg.TraceTimeout/4, 10*time.Millisecond), time.Second))
 	return in, nil

@@ -77,8 +77,11 @@ type Flusher struct {
 func New(cfg Config, env Env) (*Flusher, error) {
 	f := &Flusher{cfg: cfg.Pipeline, now: env.Now, log: env.Log, metrics: env.Metrics, backoff: deliver.NewBackoff()}
 	f.carry = carry.New(f.cfg.Parser, f.now())
-	var err error
-	if f.state, err = openState(cfg.Delivery.StateDir, f.carry, f.log, f.now()); err != nil {
+	dir, err := openDir(cfg.Delivery, f.log)
+	if err == nil {
+		f.state, err = openState(dir, f.carry, f.log, f.now())
+	}
+	if err != nil {
 		return nil, &config.Error{Option: "state_dir", Err: err}
 	}
 	f.openZones(env.Zone)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/agent/carry"
+	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
 )
 
@@ -24,22 +25,37 @@ type state struct {
 	guardsQueue bool
 }
 
-// openState fills an empty carry-over from a directory, which may be "".
-// A full disk does not stop it, since the queue must be able to drain.
-func openState(path string, held *carry.Carry, log *slog.Logger, now time.Time) (*state, error) {
-	s := &state{carry: held, log: log}
-	if path == "" {
-		return s, nil
+// openDir locks state_dir, or a default directory for a sink that needs a queue. It returns nil if there is to be none.
+func openDir(cfg *config.Delivery, log *slog.Logger) (*statedir.Dir, error) {
+	switch {
+	case cfg.StateDir != "":
+		return statedir.Open(cfg.StateDir)
+	case !cfg.WantsQueue():
+		return nil, nil
 	}
-	var err error
-	if s.dir, err = statedir.Open(path); err != nil {
-		return nil, err
+	dir, err := statedir.OpenDefault(cfg.Destination())
+	if err != nil {
+		log.Warn("there is no queue, so each flush waits for the target, and an outage or a kill can lose lines; "+
+			"set state_dir to a directory that lasts", "error", err)
+		return nil, nil
+	}
+	log.Info("state_dir is not set, so the queue is in a default directory", "path", dir.Path(""))
+	return dir, nil
+}
+
+// openState fills an empty carry-over from a directory, which may be nil, and closes that after an error.
+// A full disk does not stop it, since the queue must be able to drain.
+func openState(dir *statedir.Dir, held *carry.Carry, log *slog.Logger, now time.Time) (*state, error) {
+	s := &state{carry: held, log: log, dir: dir}
+	if dir == nil {
+		return s, nil
 	}
 	s.journal = s.dir.Journal()
 	if err := s.restore(now); err != nil {
 		s.close()
 		return nil, err
 	}
+	var err error
 	if s.agent, err = s.dir.Agent(); err != nil {
 		log.Warn("state_dir: the host's name stands for this agent in ids", "error", err)
 	}

@@ -20,6 +20,11 @@ func (f *Flusher) Tick(ctx context.Context) {
 	if err != nil && ctx.Err() == nil {
 		f.log.Warn("held events will be sent later", "error", err)
 	}
+	if orphan := f.state.dir.Orphan(f.now()); orphan != nil {
+		if err := f.adopt(ctx, orphan); err != nil {
+			f.log.Warn("cannot take over a directory that has lost its output yet", "path", orphan.Path(""), "error", err)
+		}
+	}
 	if err := f.state.shorten(&f.mu); err != nil {
 		f.log.Warn("cannot shorten the state file", "error", err)
 	}
