@@ -22,9 +22,10 @@ func quotations() []quotation {
 	return []quotation{
 		{statusLogged, dropFromLoggedStatus},
 		// Validation and server-side apply.
-		{"Invalid value: ", nil}, {"Unsupported value: ", nil}, {"Duplicate value: ", nil},
-		{"failed to create typed ", nil}, {" to smd typed: ", nil}, {"failed to decode last applied obj", nil},
+		{"Invalid value: ", nil}, {"Unsupported value: ", nil}, {"Duplicate value: ", nil}, {": Forbidden: ", nil},
+		{"failed to create typed patch object", nil}, {"failed to create typed live object", nil}, {" to smd typed: ", nil}, {"failed to decode last applied obj", nil},
 		{"valueUnstructured{", nil}, {"cannot be handled as a ", nil}, {"error decoding YAML: ", nil},
+		{"the object provided is unrecognized", nil},
 		// What a webhook or a policy says of an object.
 		{"denied the request: ", nil}, {"denied request: ", nil}, {"an error on the server (", nil},
 		{"rejected by webhook ", dropAfterName},
