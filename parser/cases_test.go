@@ -95,8 +95,8 @@ func TestCases(t *testing.T) {
 		"year-before-first-trace": "2023; request_canceled; Get nodes elm-1 took 1.001s (unknown)",
 		"zone-in-trace-ignored":   "2024; GuaranteedUpdate etcd3 took 2s (etcd)",
 	}
-	for _, name := range testlog.Names("cases/*.log") {
-		expect(t, name, outline(read(t, testlog.Read(name), options)), want[strings.TrimSuffix(path.Base(name), ".log")])
+	for name, outlined := range want {
+		expect(t, name, outline(read(t, testlog.Read("cases/"+name+".log"), options)), outlined)
 	}
 }
 

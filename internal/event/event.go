@@ -44,7 +44,6 @@ type Origin struct {
 type Stall struct {
 	Start        time.Time
 	Duration     time.Duration
-	Traces       int
 	Requests     int
 	LeaderLeases int
 	Components   []string

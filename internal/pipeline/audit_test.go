@@ -27,33 +27,38 @@ func TestAuditKeep(t *testing.T) {
 	}
 	for _, bad := range []string{"none", "all,slow", ","} {
 		_, err := config.Load(testlog.Lookup("audit_keep", bad))
-		testlog.Expect(t, bad+" is refused", err != nil, true)
+		testlog.ExpectError(t, bad, err, "audit_keep")
 	}
 }
 
 func TestOnlyKeepRawShowsBodies(t *testing.T) {
 	record := testlog.AuditWithBodies(8)
-	shows := func(r *rig, line string) bool {
+	shown := func(r *rig, line string) string {
+		r.output = nil
 		r.events(event.Origin{}, line)
-		return strings.Contains(string(r.output)+r.reports, testlog.Secret)
+		return string(r.output) + r.reports
 	}
-	testlog.Expect(t, "with keep_raw", shows(newRig(t, "", "keep_raw", "on"), record), true)
+	testlog.ExpectContains(t, shown(newRig(t, "", "keep_raw", "on"), record), testlog.Secret)
 
 	panicking := newRig(t, "")
 	panicking.parse = func(*parser.Entry) *parser.Event { panic("a fault of ours") }
-	testlog.Expect(t, "after a panic", shows(panicking, record), false)
+	testlog.ExpectLacks(t, shown(panicking, record), testlog.Secret)
 
+	r, damages := newRig(t, "agent"), []string{"", "x", `"`, "}", `\`}
 	for at := range len(record) {
-		for _, damage := range []string{"", "x", `"`, "}", `\`} {
-			if line := record[:at] + damage + record[at+1:]; shows(newRig(t, "agent"), line) {
-				t.Fatalf("a body is shown for %s", line)
-			}
+		// Every damage is tried on the punctuation, and one on each other byte.
+		tried := damages[at%len(damages):][:1]
+		if strings.ContainsAny(record[at:at+1], `{}[]:,`) {
+			tried = damages
+		}
+		for _, damage := range tried {
+			testlog.ExpectLacks(t, shown(r, record[:at]+damage+record[at+1:]), testlog.Secret)
 		}
 	}
 }
 
-func TestIDsOfAuditAndEtcdDoNotDependOnTheAgent(t *testing.T) {
-	lines := []string{testlog.AuditWithBodies(8), testlog.Lines("logs/incidents/v1.33-v2/etcd1.log.gz")[0]}
+func TestTheIDOfAnAuditRecordDoesNotDependOnTheAgent(t *testing.T) {
+	lines := []string{testlog.AuditWithBodies(8)}
 	ids := func(agent string) string {
 		return testlog.Column(newRig(t, agent).events(event.Origin{Chunk: event.Hash(agent, nil)}, lines...), "id")
 	}

@@ -106,7 +106,9 @@ func TestIDsTellDistinctLinesApart(t *testing.T) {
 		"a whole second on two hosts":  {idOf("a", file, second), idOf("b", file, second)},
 		"one chunk from two agents":    {idOf("a", chunk, "x"), idOf("b", chunk, "x")},
 	} {
-		testlog.Expect(t, what, ids[0] != ids[1], true)
+		if ids[0] == ids[1] {
+			t.Errorf("%s: both have the id %s", what, ids[0])
+		}
 	}
 	testlog.Expect(t, "a klog line from two agents", idOf("a", chunk, head+"x"), idOf("b", nextChunk, head+"x"))
 	testlog.Expect(t, "JSON that is not klog's", newRig(t, "").events(file, second)[0].Get("level"), "unknown")

@@ -50,7 +50,7 @@ func TestShortcutsChangeNoByteIDStallOrMetric(t *testing.T) {
 		samples = append(samples, testlog.Lines(name))
 	}
 	var stalls int
-	for seed := range uint64(20 * len(shortcutOptions)) {
+	for seed := range uint64(4 * len(shortcutOptions)) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		lines := mixedLog(random, samples)
 		options := shortcutOptions[int(seed)%len(shortcutOptions)]

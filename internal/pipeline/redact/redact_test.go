@@ -33,7 +33,7 @@ func redacted(s *Shaper, message string) string {
 	return ev.Message
 }
 
-var anyStandIn = regexp.MustCompile(`(user|ip|secret)-[0-9a-f]{12}`)
+var anyStandIn = regexp.MustCompile(`(user|ip|secret|name)-[0-9a-f]{12}`)
 
 // bySort writes each stand-in as <user>, <ip> or <secret>.
 func bySort(text string) string { return anyStandIn.ReplaceAllString(text, "<$1>") }
@@ -92,7 +92,7 @@ func TestStandInsAreStable(t *testing.T) {
 	cfg := load(t, "redact", everything, "redact_key", "pepper")
 	s := New(&cfg.Events)
 	testlog.Expect(t, "with a key", redacted(s, "user=ann"), "user=user-dcba92bbf216")
-	testlog.Expect(t, "the key is logged", strings.Contains(cfg.String(), "pepper"), false)
+	testlog.ExpectLacks(t, cfg.String(), "pepper")
 	testlog.Expect(t, "a host's name", Name(&cfg.Events, "ip-10-0-1-5"), redacted(s, "10.0.1.5"))
 	for _, spellings := range [][2]string{
 		{"10.0.1.5", "::ffff:10.0.1.5"}, {"fd00::1", "FD00:0:0:0:0:0:0:1"}, {"a@b.io", "a%40b.io"},
@@ -146,7 +146,7 @@ func FuzzRedaction(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
-	s := New(&load(f, "redact", everything).Events)
+	s := New(&load(f, "redact", "all").Events)
 	f.Fuzz(func(t *testing.T, text string) {
 		quoted, err := json.Marshal(text)
 		testlog.Must(t, err)

@@ -33,6 +33,7 @@ type Detector struct {
 type chain struct {
 	event.Stall
 	end, firstEnd time.Time
+	traces        int
 	requestBlocks int // the other traces are blocks for one call of storage
 	hasEtcd       bool
 	lastSeen      time.Duration
@@ -92,7 +93,7 @@ func (c *chain) add(w *Wait) {
 	if w.end.After(c.end) {
 		c.end = w.end
 	}
-	c.Traces++
+	c.traces++
 	c.hasEtcd = c.hasEtcd || w.class == parser.ClassEtcd
 	if w.isRequest {
 		c.requestBlocks++
@@ -135,7 +136,7 @@ func (d *Detector) close(ended []*event.Event, writer string) []*event.Event {
 	c := d.chains[writer]
 	delete(d.chains, writer)
 	// Before 1.26 a request prints a block of its own, one for its call of storage, or both.
-	c.Requests = max(c.requestBlocks, c.Traces-c.requestBlocks)
+	c.Requests = max(c.requestBlocks, c.traces-c.requestBlocks)
 	if c.Requests < minRequests || !c.hasEtcd {
 		return ended
 	}

@@ -36,7 +36,7 @@ func TestClusterStalls(t *testing.T) {
 		testlog.Expect(t, name, len(stallsIn(testlog.Read(name))), want)
 	}
 	s := stallsIn(testlog.Read(testlog.ClusterB))[1]
-	testlog.Expect(t, "second of b", fmt.Sprint(s.Start.Format(time.StampMilli), s.Duration, s.Traces, s.LeaderLeases, s.Components, len(s.TraceNumbers)),
+	testlog.Expect(t, "second of b", fmt.Sprint(s.Start.Format(time.StampMilli), s.Duration, s.Requests, s.LeaderLeases, s.Components, len(s.TraceNumbers)),
 		"Mar 30 17:58:06.0961.100188938s 5 4 [kube-controller-manager kube-scheduler kube-vip] 5")
 }
 
@@ -49,7 +49,9 @@ func TestLabStallsFallWhereEtcdWasStopped(t *testing.T) {
 			for _, phase := range testlog.Truth(name) {
 				inPhase = inPhase || phase.Cause == "etcd" && phase.Start.Before(middle) && middle.Before(phase.End)
 			}
-			testlog.Expect(t, fmt.Sprint(name, " ", s.Start), inPhase, true)
+			if !inPhase {
+				t.Errorf("%s: the stall %+v is in no phase that paused etcd", name, s)
+			}
 		}
 	}
 }
@@ -58,17 +60,19 @@ func TestStallCountsRequestsNotBlocks(t *testing.T) {
 	two := testlog.Read("cases/two-requests-no-stall.log")
 	testlog.Expect(t, "stalls of two requests", len(stallsIn(two)), 0)
 	four := stallsIn(two + two)
-	testlog.Expect(t, "traces and requests of four", fmt.Sprint(four[0].Traces, four[0].Requests), "8 4")
+	testlog.Expect(t, "traces and requests of four", fmt.Sprint(len(four[0].TraceNumbers), four[0].Requests), "8 4")
 }
 
 func TestOnlyAWaitForEtcdMakesAStall(t *testing.T) {
 	for _, run := range []string{"v1.29-v0", "v1.33-v2", "v1.34-v2"} {
 		stalls := stallsIn(testlog.Read("logs/incidents/" + run + "/apiserver.log.gz"))
-		testlog.Expect(t, run+" has stalls", len(stalls) >= 5, true)
+		testlog.ExpectBetween(t, "stalls of "+run, len(stalls), 5, 50)
 		for _, s := range stalls {
 			// A frozen or starved server cannot tell its own pause from etcd's.
 			clients := strings.Join(s.Components, " ")
-			testlog.Expect(t, run+": "+clients, strings.Contains(clients, "lab-etcd-") || strings.Contains(clients, "lab-apiserver-"), true)
+			if !strings.Contains(clients, "lab-etcd-") && !strings.Contains(clients, "lab-apiserver-") {
+				t.Errorf("%s: a stall of %s, want one of a phase that held up etcd or the server", run, clients)
+			}
 		}
 	}
 }
@@ -88,7 +92,7 @@ func detect(traces []trace, end func(*Detector) []*event.Event) (found string) {
 		}, time.Minute)...)
 	}
 	for _, ev := range append(ended, end(d)...) {
-		found += fmt.Sprintf("%v/%d ", ev.Stall.Duration, ev.Stall.Traces)
+		found += fmt.Sprintf("%v/%d ", ev.Stall.Duration, ev.Stall.Requests)
 	}
 	return found
 }

@@ -1,6 +1,7 @@
 package testlog
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -104,6 +105,35 @@ func ExpectContains(t testing.TB, text string, parts ...string) {
 			t.Errorf("%q is not in:\n%.4000s", part, text)
 		}
 	}
+}
+
+// ExpectLacks fails the test if a text has any of some parts, and shows where.
+func ExpectLacks(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	const around = 300
+	for _, part := range parts {
+		if at := strings.Index(text, part); at >= 0 {
+			t.Errorf("%q is in:\n%s", part, text[max(at-around, 0):min(at+len(part)+around, len(text))])
+		}
+	}
+}
+
+// ExpectBetween fails the test unless a value is at least one bound and at most another.
+func ExpectBetween[T cmp.Ordered](t testing.TB, what string, got, least, most T) {
+	t.Helper()
+	if got < least || got > most {
+		t.Errorf("%s: got %v, want %v to %v", what, got, least, most)
+	}
+}
+
+// ExpectError fails the test unless there is an error, and it has every one of some parts.
+func ExpectError(t testing.TB, what string, err error, parts ...string) {
+	t.Helper()
+	if err == nil {
+		t.Errorf("%s: got no error, want one with %q", what, parts)
+		return
+	}
+	ExpectContains(t, err.Error(), parts...)
 }
 
 // Must ends the test on an error.

@@ -27,7 +27,9 @@ func PrivateValuesOf(t testing.TB, names ...string) PrivateValues {
 		}
 	}
 	delete(values, "0.0.0.0")
-	Expect(t, "the samples have private values", len(values) > 0, true)
+	if len(values) == 0 {
+		t.Errorf("%v have no private values", names)
+	}
 	return values
 }
 
