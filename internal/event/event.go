@@ -44,6 +44,7 @@ type Origin struct {
 type Stall struct {
 	Start        time.Time
 	Duration     time.Duration
+	Traces       int // always zero, and about to go
 	Requests     int
 	LeaderLeases int
 	Components   []string

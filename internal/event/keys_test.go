@@ -25,6 +25,7 @@ func fullEvent() (*Event, map[*string]string) {
 	ev, paths := new(Event), map[*string]string{}
 	fill(reflect.ValueOf(ev).Elem(), "", paths)
 	ev.ID, ev.Origin, ev.Incident, ev.Lease.Role = ID{1}, new(Origin), `{"id":"a"}`, parser.RoleLeader
+	ev.Stall.Traces = 0
 	return ev, paths
 }
 

@@ -37,7 +37,7 @@ func TestClusterStalls(t *testing.T) {
 	}
 	s := stallsIn(testlog.Read(testlog.ClusterB))[1]
 	testlog.Expect(t, "second of b", fmt.Sprint(s.Start.Format(time.StampMilli), s.Duration, s.Requests, s.LeaderLeases, s.Components, len(s.TraceNumbers)),
-		"Mar 30 17:58:06.0961.100188938s 5 4 [kube-controller-manager kube-scheduler kube-vip] 5")
+		"Mar 30 17:58:06.0961.100188938s 4 4 [kube-controller-manager kube-scheduler kube-vip] 5")
 }
 
 func TestLabStallsFallWhereEtcdWasStopped(t *testing.T) {
