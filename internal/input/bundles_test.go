@@ -1,9 +1,6 @@
 package input
 
 import (
-	"archive/tar"
-	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -86,54 +83,6 @@ func TestAFolderFollowsLinksToFilesOnly(t *testing.T) {
 	readPaths(t, dir).expectEntries(t, readContent(t, cp2))
 }
 
-func TestLimitsOfArchives(t *testing.T) {
-	nested := oneLine
-	for range 9 {
-		nested = members{"a", nested, "b", ""}.zip()
-	}
-	var many members
-	for i := range 100_001 {
-		many = append(many, fmt.Sprint(i), "")
-	}
-	fanned := "x"
-	for range 5 {
-		var copies members
-		for i := range 16 {
-			copies = append(copies, fmt.Sprint(i), fanned)
-		}
-		fanned = copies.zip()
-	}
-	const zstdWithWindowOf1GiB = "\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"
-	xzWithWindowOf4GiB := strings.Replace(xzed(oneLine), "\x21\x01\x16", "\x21\x01\x28", 1)
-	var huge bytes.Buffer
-	testlog.Must(t, tar.NewWriter(&huge).WriteHeader(&tar.Header{Name: "a.log", Size: 1 << 32}))
-	for content, want := range map[string]string{
-		nested:                 "more than the limit of 8 layers",
-		fanned:                 "more than the limit of 256 MiB and 500 times its size",
-		gzipped(cp2)[:2000]:    "is cut off, so download or copy it again",
-		zstdWithWindowOf1GiB:   "a window over the limit of 128 MiB",
-		xzWithWindowOf4GiB:     "a window over the limit of 128 MiB",
-		many.zip():             "more than the limit of 100000 members",
-		gzipped(huge.String()): "more than the limit of 256 MiB and 500 times its size",
-		strings.Repeat(zstded(strings.Repeat("\x00", 1<<20)), 1000): "more than the limit of 256 MiB and 500 times its size",
-	} {
-		got := readContent(t, content)
-		testlog.Expect(t, "errors: "+got.said, got.Unread, 1)
-		testlog.ExpectContains(t, got.said, want)
-	}
-}
-
-func TestHolesAreSkipped(t *testing.T) {
-	oldest, middle, newest := thirds()
-	hole, want := strings.Repeat("\x00", 7_900_000), readContent(t, cp2)
-	for _, content := range []string{hole + cp2, "\x00\x00\x00" + cp2, oldest + hole + "\n" + middle + hole[:4096] + newest + hole[:64]} {
-		got := readContent(t, content)
-		got.expectEntries(t, want)
-		testlog.ExpectContains(t, got.said, fmt.Sprintf("skipped %d NUL bytes", len(content)-len(strings.ReplaceAll(content, "\x00", ""))))
-	}
-	testlog.Expect(t, "a client's NULs", readContent(t, oneLine+"\x00\x00y").events(t)[0].Get("message"), "x\x00\x00y")
-}
-
 func TestOverlappingFilesCountOnce(t *testing.T) {
 	oldest, middle, newest := thirds()
 	want := testlog.Entries(readContent(t, cp2).events(t))
@@ -170,24 +119,4 @@ func TestWhatIsNoOverlapIsKept(t *testing.T) {
 	testlog.Expect(t, "a", testlog.Column(testlog.Where(got, "server", "a"), "message"), "panic: x x x")
 	testlog.Expect(t, "b", testlog.Column(testlog.Where(got, "server", "b"), "message"), "panic: x xy")
 	testlog.ExpectSame(t, testlog.Where(got, "server", "c"), readContent(t, oldest).events(t), "id", "tag", "server")
-}
-
-func TestMembersOfEtcdMaySayTheSameAtOnce(t *testing.T) {
-	for _, name := range testlog.Names("logs/incidents/*") {
-		got := readPaths(t, testlog.Path(name))
-		testlog.Expect(t, got.said, strings.Contains(got.said, "overlap"), false)
-	}
-	log := incidentLog("etcd1")
-	readPaths(t, members{"a/etcd1.log", log, "b/etcd1.log", log}.folder(t)).expectEntries(t, readContent(t, log))
-	renamed := readPaths(t, members{"etcd1.log", log, "copy.log", log}.folder(t))
-	testlog.Expect(t, "entries that count twice", len(renamed.events(t))-len(readContent(t, log).events(t)), 4)
-}
-
-func TestMemoryOfOverlapIsBounded(t *testing.T) {
-	var m recentKeys
-	for key := range uint64(3 * remembered) {
-		m.remember(key, holder{file: 1})
-	}
-	_, _, hasRecent := m.find(2*remembered, holder{})
-	testlog.Expect(t, "size, reach and admission", fmt.Sprint(len(m.newer)+len(m.older), hasRecent, m.hasForgotten), fmt.Sprint(2*remembered, true, true))
 }

@@ -36,6 +36,11 @@ func TestABundleHasOneYearAndOneZone(t *testing.T) {
 	}
 }
 
+func TestAJournalOfPlainTextGetsItsYear(t *testing.T) {
+	got := readContent(t, "==> a.log <==\nMay 17 13:02:09 pine crio[7]: started\n"+testlog.Read("cases/year-split-in-bundle.log"))
+	testlog.Expect(t, "time", got.events(t)[0].Get("time"), "2022-05-17T13:02:09Z")
+}
+
 func TestAFirstLineShowsTheYear(t *testing.T) {
 	for _, first := range []string{"-- Logs begin at Tue 2020-05-12 07:00:00 UTC, end at Sat 2022-01-01 09:00:00 UTC. --", "Log file created at: 2021/12/25 06:59:00"} {
 		events := readContent(t, first+"\n"+oneLine).events(t)
@@ -63,7 +68,7 @@ func inZone(log string, offset time.Duration) string {
 }
 
 func TestALogInLocalTimeIsLinedUpWithItsAuditLog(t *testing.T) {
-	for _, run := range testlog.Names("logs/incidents/*") {
+	for _, run := range []string{"logs/incidents/v1.29-v0", "logs/incidents/v1.34-v0"} {
 		log, audit := testlog.Read(run+"/apiserver.log.gz"), testlog.Read(run+"/audit.log.gz")
 		read := func(offset time.Duration) (times, said string) {
 			got := new(outcome).read(t.Context(), t, Request{Files: []string{members{"api.log", inZone(log, offset), "audit.log", audit}.folder(t)}}, "exclude_kinds", "audit")

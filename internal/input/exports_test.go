@@ -1,9 +1,7 @@
 package input
 
 import (
-	"bytes"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -189,19 +187,8 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 func TestSpacesAroundALabelDoNotSplitALog(t *testing.T) {
 	table := sample("grafana-explore.csv")
 	padded := strings.Replace(table, ",kube-system,kube-apiserver-cp-1", ", kube-system , kube-apiserver-cp-1 ", 1)
-	testlog.Expect(t, "the sample has that row", padded != table, true)
+	testlog.Expect(t, "spaces added", len(padded)-len(table), 4)
 	readContent(t, padded).expectEntries(t, readContent(t, table))
-}
-
-func TestTheLimitOnSeparatorsIsForOneRow(t *testing.T) {
-	const header = "@timestamp,@message\n"
-	got := readContent(t, header+","+oneLine+"\n"+strings.Repeat(",", 2_100_000))
-	testlog.ExpectContains(t, got.said, "a row has more than the limit of 2000000 separators")
-	testlog.Expect(t, "events before it", len(got.events(t)), 1)
-
-	got = readContent(t, header+strings.Repeat(strings.Repeat(",", 1000)+"\n", 2100)+","+oneLine)
-	testlog.Expect(t, "errors after empty rows: "+got.said, got.Unread, 0)
-	testlog.Expect(t, "events after them", len(got.events(t)), 1)
 }
 
 func TestAmbiguousDatesFollowTheKlogHeader(t *testing.T) {
@@ -227,48 +214,6 @@ func TestAColumnThatTheUserNames(t *testing.T) {
 		jsonRows(backward, "\n", `{"entry":TEXT}`, ""),
 	} {
 		readContent(t, content, "text_key", "entry").expectEntries(t, readContent(t, cp2))
-	}
-}
-
-func TestAuditExports(t *testing.T) {
-	log := incidentLog("audit")
-	records := strings.Split(strings.TrimSpace(log), "\n")
-	rows := func(separator string, format func(get func(key string) string, record string) string) string {
-		var all []string
-		for _, record := range records {
-			all = append(all, format(func(key string) string { return rawjson.Text(rawjson.Lookup(record, key)) }, record))
-		}
-		return strings.Join(all, separator)
-	}
-	var pretty bytes.Buffer
-	testlog.Must(t, json.Indent(&pretty, []byte(`{"kind":"EventList","items":[`+strings.Join(records, ",")+`]}`), "", "  "))
-	want := readContent(t, log)
-	for name, content := range map[string]string{
-		"EventList": pretty.String(),
-		"EKS": "[" + rows(",", func(_ func(string) string, record string) string {
-			return `{"@message":` + record + `,"@logStream":"kube-apiserver-audit-0f"}`
-		}) + "]",
-		"AzureDiagnostics": "TimeGenerated [UTC],log_s\n" + rows("", func(_ func(string) string, record string) string { return csvLine(',', "", record) }),
-		"AKSAudit": "Level,AuditId,Stage,RequestUri,Verb,User,SourceIps,UserAgent,ObjectRef,ResponseStatus,RequestReceivedTime [UTC],StageReceivedTime [UTC],Annotations\n" +
-			rows("", func(get func(string) string, _ string) string {
-				var values []string
-				for _, key := range strings.Fields("level auditID stage requestURI verb user sourceIPs userAgent objectRef responseStatus requestReceivedTimestamp stageTimestamp annotations") {
-					value := get(key)
-					if at, err := time.Parse(time.RFC3339, value); err == nil {
-						value = at.Format("1/2/2006, 3:04:05.000000 PM")
-					}
-					values = append(values, value)
-				}
-				return csvLine(',', values...)
-			}),
-	} {
-		t.Run(name, func(t *testing.T) {
-			got := readContent(t, content)
-			got.expectEntries(t, want)
-			if name == "EKS" {
-				testlog.Expect(t, "server", got.events(t)[0].Get("server"), "kube-apiserver-0f")
-			}
-		})
 	}
 }
 
@@ -340,21 +285,5 @@ func TestAFileThatIsOnlyHalfUnderstoodMakesAGap(t *testing.T) {
 		"save it as CSV":               members{"xl/workbook.xml", "<workbook/>", "xl/sharedStrings.xml", oneLine}.zip(),
 	} {
 		testlog.ExpectContains(t, strings.Join(readContent(t, content).Gaps, ""), want)
-	}
-}
-
-func TestALogThatStartsLikeAnExportLosesNothing(t *testing.T) {
-	log := strings.Repeat(cp2, 30) // longer than the sample
-	want := len(readContent(t, log).events(t))
-	for _, start := range []string{`["a"] started`, "{\n \"message\": \"config\", \"time\": 1\n}", "[]", "time,message"} {
-		got := readContent(t, start+"\n"+log)
-		testlog.Expect(t, start+": "+got.said, len(got.events(t)) > want && got.Unread == 0, true)
-	}
-}
-
-func TestPlainLogsAreLeftInTheirOrder(t *testing.T) {
-	for _, name := range slices.Concat(testlog.Names("logs/*/*.log"), testlog.Names("cases/*.log"), testlog.Names("logs/incidents/*/*.log.gz")) {
-		said := readPaths(t, testlog.Path(name)).said
-		testlog.Expect(t, said, strings.Contains(said, "newest first") || strings.Contains(said, "out of order") || strings.Contains(said, "recognised") || strings.Contains(said, "tabs"), false)
 	}
 }

@@ -6,9 +6,12 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -76,6 +79,27 @@ func (o *outcome) expectEntries(t *testing.T, want *outcome) {
 	t.Helper()
 	testlog.Expect(t, "unread; it said "+o.said, o.Unread, 0)
 	testlog.ExpectSame(t, o.events(t), want.events(t), "id", "tag", "server", "stream", "prefix", "kubernetes", "attributes")
+}
+
+// expectText prints the first line that differs.
+func expectText(t *testing.T, what, got, want string) {
+	t.Helper()
+	gotLines, wantLines := strings.Split(got, "\n"), strings.Split(want, "\n")
+	testlog.Expect(t, what+": lines", len(gotLines), len(wantLines))
+	for i := range min(len(gotLines), len(wantLines)) {
+		if gotLines[i] != wantLines[i] {
+			testlog.Expect(t, fmt.Sprint(what, ": line ", i+1), gotLines[i], wantLines[i])
+			return
+		}
+	}
+}
+
+// expectNotSaid fails if a message has any of some words.
+func (o *outcome) expectNotSaid(t *testing.T, words ...string) {
+	t.Helper()
+	if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(o.said, word) }) {
+		t.Errorf("it said %s, but should not speak of %q", o.said, words)
+	}
 }
 
 func sample(name string) string { return testlog.Read("exports/" + name) }

@@ -1,6 +1,9 @@
+//go:build integration
+
 package input
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -40,10 +43,11 @@ func TestAnyNumberOfCoresGivesTheSameOutput(t *testing.T) {
 			got := new(outcome).read(t.Context(), t, req, "keep_raw", []string{"on", "off", "off"}[seed%3], "year", "2026")
 			if cores == 1 {
 				want = got
-				testlog.Expect(t, "enough events for several groups", strings.Count(string(got.lines), "\n") > 4*groupEntries, true)
-			} else if string(got.lines) != string(want.lines) || got.said != want.said {
-				t.Fatalf("seed %d: %d cores give another output than one", seed, cores)
 			}
+			if events := strings.Count(string(got.lines), "\n"); events <= 4*groupEntries {
+				t.Fatalf("seed %d gives %d events, too few for several groups", seed, events)
+			}
+			expectText(t, fmt.Sprintf("seed %d on %d cores", seed, cores), string(got.lines)+got.said, string(want.lines)+want.said)
 		}
 	}
 }

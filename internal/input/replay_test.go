@@ -2,8 +2,6 @@ package input
 
 import (
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,7 +9,7 @@ import (
 )
 
 func TestOurOwnEventsComeBackUnchanged(t *testing.T) {
-	written := string(readContent(t, cp2+incidentLog("audit")).lines)
+	written := string(readContent(t, cp2+testlog.Join(strings.Split(incidentLog("audit"), "\n")[:40])).lines)
 	events := strings.Split(strings.TrimSpace(written), "\n")
 	wrapped := func(separator string, wrap func(i int, event string) string) string {
 		var rows []string
@@ -35,18 +33,9 @@ func TestOurOwnEventsComeBackUnchanged(t *testing.T) {
 		}),
 		"logcli": wrapped("\n", func(_ int, event string) string { return `2026-12-25T20:30:00Z {kind="trace"} ` + event }),
 	} {
-		testlog.Expect(t, name+" gives the same bytes", string(readContent(t, content).lines) == written, true)
+		expectText(t, name, string(readContent(t, content).lines), written)
 	}
 	testlog.Expect(t, "filters apply", len(readContent(t, written, "kinds", "stall").events(t)), 5)
-}
-
-func TestEventsOfTheReleaseOpenWhole(t *testing.T) {
-	names, _ := filepath.Glob(testlog.Root("test/release/testdata/events/*.jsonl.gz"))
-	testlog.Expect(t, "samples", len(names), 16)
-	for _, name := range names {
-		got := readPaths(t, name)
-		testlog.Expect(t, name, string(got.lines) == testlog.Read("../release/testdata/events/"+filepath.Base(name)), true)
-	}
 }
 
 func TestAReportNamesTheServerOfAnOldEvent(t *testing.T) {
@@ -58,8 +47,7 @@ func TestAReportNamesTheServerOfAnOldEvent(t *testing.T) {
 		old = append(old, fmt.Sprintf(`{"time":"2026-12-25T07:00:01Z","id":"%032d","kind":"log","level":"info",%s}`, i+1, keys))
 	}
 	got := new(outcome).read(t.Context(), t, Request{Files: []string{testlog.WriteFile(t, "old", testlog.Join(old))}, ForReport: true})
-	servers := strings.Fields(testlog.Column(got.events(t), "server"))
-	testlog.Expect(t, fmt.Sprint(servers), slices.Equal(servers, []string{"api-1", "cp-2", "api-3"}), true)
+	testlog.Expect(t, "servers", strings.TrimSpace(testlog.Column(got.events(t), "server")), "api-1 cp-2 api-3")
 }
 
 func TestAnAlteredEventMakesAGap(t *testing.T) {

@@ -194,7 +194,9 @@ func TestAnAnswerThatIsCutShortIsAnError(t *testing.T) {
 			}
 		})
 		testlog.ExpectContains(t, fmt.Sprint(err), c.want)
-		testlog.Expect(t, "the first page is kept", len(got) > 0, true)
+		if len(got) == 0 {
+			t.Errorf("%s gave no lines before %v, want its first page", c.store, err)
+		}
 	}
 }
 
