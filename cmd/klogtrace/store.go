@@ -29,8 +29,7 @@ type storeFlags struct {
 	from, selector, index string
 	kubeconfig, save      string
 	contexts              []string
-	// names are the flags that need some --from, and needs has the values that each of the others needs.
-	names []string
+	// needs has, for each flag, the values of --from that it goes with.
 	needs map[string][]string
 }
 
@@ -87,8 +86,6 @@ func (cl *commandLine) chooseSources(files []string) (err error) {
 	cl.Visit(func(f *pflag.Flag) {
 		if needed := in.store.needs[f.Name]; needed != nil && !slices.Contains(needed, in.store.from) {
 			err = fmt.Errorf("--%s needs --from %s; see %s --help", f.Name, strings.Join(needed, " or --from "), cl.command.CommandPath())
-		} else if in.store.from == "" && slices.Contains(in.store.names, f.Name) {
-			err = fmt.Errorf("--%s needs --from; see %s --help", f.Name, cl.command.CommandPath())
 		}
 	})
 	switch {

@@ -11,7 +11,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/input"
 	"github.com/klogtrace/klogtrace/internal/input/gather"
-	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
+	"github.com/klogtrace/klogtrace/internal/pipeline/redact"
 	"github.com/klogtrace/klogtrace/internal/timerange"
 )
 
@@ -43,7 +43,7 @@ func (c *console) gather(ctx context.Context, cfg *config.Config, in *sources) (
 	}
 	c.say("gathered %d logs", len(logs.Files))
 	if in.store.save != "" {
-		if err := logs.Save(ctx, in.store.save, auditjson.WithoutBodies); err != nil {
+		if err := logs.Save(ctx, in.store.save, redact.Line); err != nil {
 			c.say("--save %s: %v", in.store.save, err)
 			logs.Failed++ // the logs are at hand, so they are still read
 		} else {

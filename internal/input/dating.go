@@ -138,7 +138,8 @@ func coincidences(unzoned, zoned []time.Time, offset time.Duration) (count int) 
 	for _, at := range unzoned {
 		at = at.Add(-offset)
 		i, _ := slices.BinarySearchFunc(zoned, at.Add(-tolerance), time.Time.Compare)
-		if i < len(zoned) && zoned[i].Sub(at) <= tolerance && at.Sub(last).Abs() > apart {
+		isPrecise := at.Nanosecond() != 0 // whole seconds meet all the time
+		if isPrecise && i < len(zoned) && zoned[i].Sub(at) <= tolerance && at.Sub(last).Abs() > apart {
 			count++
 			last = at
 		}

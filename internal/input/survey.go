@@ -131,7 +131,7 @@ func (log *timeEvidence) read() {
 	elsewhere := parser.NewParser(parser.Options{Now: farFuture, Location: time.FixedZone("", 1)})
 	assembler := parser.NewAssembler(parser.Options{}, func(e *parser.Entry) {
 		ev, other := inUTC.Parse(e), elsewhere.Parse(e)
-		if !ev.PreciseTime && ev.Level == parser.LevelUnknown {
+		if ev.Time.Equal(farFuture()) {
 			return
 		}
 		hasYear := ev.Time.Year() < 2090

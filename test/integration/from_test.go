@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -90,6 +91,7 @@ func countInLoki(s *loki.Server, selector string) int {
 func TestReportFromOpenSearch(t *testing.T) {
 	skipWithoutAgent(t)
 	s := startOpenSearch(t)
+	t.Run("five shards", func(t *testing.T) { testFiveShards(t, s.in(t)) })
 	testReportFrom(t, readableStore{
 		Process: s.Process, from: "elasticsearch", url: s.url, count: s.count,
 		ours: func(set string) []string { return []string{"index", set} },
@@ -153,8 +155,9 @@ func testReportFrom(t *testing.T, s readableStore) {
 		got, code, stderr := s.report(t, proxy, "large")
 		testlog.Expect(t, "exit code", code, 1)
 		testlog.ExpectContains(t, stderr, "the answer is cut short after")
-		testlog.Expect(t, "the report says so too", got.isCutShort, true)
-		testlog.Expect(t, fmt.Sprint("some entries, but not all: ", got.entries), 0 < got.entries && got.entries < 200_000, true)
+		if !got.isCutShort || got.entries == 0 || got.entries >= 200_000 {
+			t.Errorf("the report has %+v, want some of the entries and the words that it is cut short", got)
+		}
 	})
 }
 
@@ -229,13 +232,12 @@ func findingsOf(t *testing.T, output []byte) findings {
 	var report struct {
 		Entries, Traces int
 		Incidents       []map[string]any
-		BlindSpots      []string `json:"blind_spots"`
 	}
 	if len(output) > 0 {
 		testlog.Must(t, json.Unmarshal(output, &report))
 	}
 	f := findings{entries: report.Entries, traces: report.Traces}
-	f.isCutShort = strings.Contains(strings.Join(report.BlindSpots, " "), "cut short")
+	f.isCutShort = bytes.Contains(output, []byte("the answer is cut short"))
 	for _, incident := range report.Incidents {
 		line, err := json.Marshal(incident)
 		testlog.Must(t, err)
@@ -251,7 +253,9 @@ func reportOnFiles(t *testing.T, path string) findings {
 	output, err := exec.Command(host.Command, "report", "--json", path).Output()
 	testlog.Must(t, err)
 	found := findingsOf(t, output)
-	testlog.Expect(t, "the files have many incidents", strings.Count(found.incidents, "\n") > 10, true)
+	if incidents := strings.Count(found.incidents, "\n"); incidents <= 10 {
+		t.Errorf("the files have %d incidents, want over 10", incidents)
+	}
 	return found
 }
 

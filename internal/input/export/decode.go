@@ -22,10 +22,16 @@ func (d *Decoder) Object(object string) error {
 func (d *Decoder) row(s *shape, r row) error {
 	d.Flush()
 	rec, err := d.recordOf(s, r)
-	if err == nil && strings.TrimSpace(rec.Text) != "" {
-		d.out.Record(&rec)
+	if err == nil {
+		d.pass(&rec)
 	}
 	return err
+}
+
+func (d *Decoder) pass(rec *Record) {
+	if strings.TrimSpace(rec.Text) != "" {
+		d.out.Record(rec)
+	}
 }
 
 func (d *Decoder) recordOf(s *shape, r row) (Record, error) {
@@ -42,15 +48,22 @@ func (d *Decoder) recordOf(s *shape, r row) (Record, error) {
 
 func (d *Decoder) fill(rec *Record, s *shape, r row) error {
 	d.shaped[s]++
-	if err := d.fillFrom(rec, s, r); err != nil || rec.Event != nil || rec.Text == r.object || !strings.HasPrefix(rec.Text, "{") {
+	if err := d.fillFrom(rec, s, r); err != nil || rec.Event != nil || rec.Text == r.object {
 		return err
 	}
-	// An agent may have stored a whole record as the line: its own, or one of our events.
-	inner := rowOfObject(rec.Text)
-	if s = d.shapeOf(inner); s == nil {
+	return d.fillFromLine(rec)
+}
+
+// fillFromLine is for a line that is itself a whole record: an agent's own, or one of our events.
+func (d *Decoder) fillFromLine(rec *Record) error {
+	if !strings.HasPrefix(rec.Text, "{") {
 		return nil
 	}
-	return d.fillFrom(rec, s, inner)
+	inner := rowOfObject(rec.Text)
+	if s := d.shapeOf(inner); s != nil {
+		return d.fillFrom(rec, s, inner)
+	}
+	return nil
 }
 
 // fillFrom keeps what rec already has, where the row says nothing.

@@ -31,7 +31,7 @@ func (d *Decoder) Hit(id, source string) error {
 		d.tie.timestamp = timestamp
 	}
 	rec, err := d.recordOf(d.shapeOf(r), r)
-	if err == nil && strings.TrimSpace(rec.Text) != "" {
+	if err == nil {
 		d.tie.records = append(d.tie.records, tiedRecord{rec, indexOrderOf(id)})
 	}
 	return err
@@ -50,7 +50,7 @@ func (d *Decoder) Flush() {
 		})
 	}
 	for i := range records {
-		d.out.Record(&records[i].Record)
+		d.pass(&records[i].Record)
 	}
 }
 

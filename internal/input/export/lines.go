@@ -127,8 +127,8 @@ func (d *Decoder) readPrinted(r io.Reader, s *shape) error {
 	return eachLine(r, func(line string) (err error) {
 		if cells := cellsOfMatch(s.line, line); cells != nil {
 			endIndented()
-			if last, err = d.recordOf(s, row{cells: append(cells, common...)}); err == nil && strings.TrimSpace(last.Text) != "" {
-				d.out.Record(&last)
+			if last, err = d.recordOf(s, row{cells: append(cells, common...)}); err == nil {
+				d.pass(&last)
 			}
 		} else if cells := cellsOfMatch(s.ownLines, line); cells != nil {
 			common = append(common, cells[:len(cells)-1]...) // the last is the rest of the line

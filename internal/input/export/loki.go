@@ -3,8 +3,10 @@ package export
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // A LokiStream is one of those in a reply of Loki.
@@ -38,9 +40,28 @@ func MergeLokiStreams(streams []LokiStream) (entries []LokiEntry) {
 	return entries
 }
 
-var lokiShape = shape{name: "a reply of Loki", text: names{"line"}, time: names{"time"}, server: anyHost, defaultLimit: 100}
+var lokiShape = shape{name: "a reply of Loki", server: anyHost, defaultLimit: 100}
 
-// LokiEntry takes an entry as a row.
+// LokiEntry takes an entry as a row. The labels of a stream are looked through only once.
 func (d *Decoder) LokiEntry(e LokiEntry) error {
-	return d.row(&lokiShape, row{cells: []cell{{"line", e.Line}, {"time", strconv.FormatInt(e.Nanos, 10)}, {"labels", e.Labels}}})
+	const mostStreams = 1000
+	source, isKnown := d.streams[e.Labels]
+	if !isKnown {
+		if d.streams == nil || len(d.streams) == mostStreams {
+			d.streams = make(map[string]Source)
+		}
+		source.fill(&lokiShape, row{cells: []cell{{"labels", e.Labels}}}.withLabels())
+		d.streams[e.Labels] = source
+	}
+	d.rows++
+	d.shaped[&lokiShape]++
+	rec := Record{Text: e.Line, Source: source}
+	if e.Nanos > 0 {
+		rec.Time = time.Unix(0, e.Nanos)
+	}
+	if err := d.fillFromLine(&rec); err != nil {
+		return fmt.Errorf("row %d: %w", d.rows, err)
+	}
+	d.pass(&rec)
+	return nil
 }

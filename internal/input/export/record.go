@@ -50,8 +50,9 @@ type Decoder struct {
 	shaped map[*shape]int // how many rows each shape took
 	noted  map[string]bool
 	// common holds for every row of the list being read, as the stream that CloudWatch names above it.
-	common []cell
-	tie    tie
+	common  []cell
+	tie     tie
+	streams map[string]Source // of Loki, by their labels
 	// isComplete says that a reply has counted what matched, and all of it came.
 	isComplete bool
 }

@@ -220,9 +220,7 @@ func (c *cluster) fetchAudit(ctx context.Context, p *pod, usualPath string) {
 		c.miss("%s: the audit log of %s is at %s, and a kubelet serves only /var/log; run --from node there", c.name, node, file)
 		return
 	}
-	// With --raw, kubectl leaves out the path of the server's URL, by which Rancher tells its clusters apart.
-	server, _ := url.Parse(c.entry.Cluster.Server)
-	folder := path.Join("/", cmp.Or(server, new(url.URL)).Path, "api/v1/nodes", node, "proxy/logs", path.Dir(served)) + "/"
+	folder := path.Join("/api/v1/nodes", node, "proxy/logs", path.Dir(served)) + "/"
 	var listing bytes.Buffer
 	if err := c.kubectl(ctx, &listing, "get", "--raw="+folder); err != nil {
 		c.miss("%s: the audit log of %s could not be fetched: %v; that needs get on nodes/proxy, and a kubelet with enableSystemLogHandler", c.name, node, err)
