@@ -1,13 +1,32 @@
 // Package diagnose says what is wrong with the control plane of one cluster.
-// The report, --follow and the plugin all use its [Engine].
+// The report, --follow and the plugin all use its [Engine]. docs/diagnosis.md explains how it decides.
+//
+// Package observe turns events into observations, which wait in batches of one step each. A step is judged
+// once the look-ahead after it is known: package request joins its records, package plane has the state of
+// the control plane, package cause makes and resolves the claims, and the tracker turns findings into incidents.
 package diagnose
 
 import (
-	"errors"
+	"cmp"
+	"math"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/internal/diagnose/plane"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/parser"
+)
+
+const (
+	stepsAhead = int64(limit.LookAhead / limit.Step)
+	stepsLate  = int64(limit.Late / limit.Step)
+
+	// How many records of one source and log are kept in one step. The rest are only counted.
+	recordsLive, recordsSaved = 100, 10_000
+	// How many bytes of observations may wait. Past that an agent skips what lies far ahead, and the command writes to a file.
+	waitingLive, waitingSaved = 8 << 20, 48 << 20
 )
 
 // Options are the settings of an Engine.
@@ -26,31 +45,114 @@ type Options struct {
 }
 
 // An Engine diagnoses one cluster. It is not safe for concurrent use.
-type Engine struct{ options Options }
+type Engine struct {
+	options  Options
+	causes   []*cause.Cause
+	observer *observe.Observer
+	waiting  *waiting
+	plane    *plane.Plane
+	window   window
+	tracker  *tracker
+	totals   totals
+
+	// admitted is the latest step that has been taken from waiting, and reached is the watermark's.
+	admitted, reached int64
+	skipped           int
+	lastSkip          int64
+}
 
 // New returns an Engine that has seen nothing.
-func New(options Options) *Engine { return &Engine{options} }
+func New(options Options) *Engine {
+	options.LeaseDeadline = cmp.Or(options.LeaseDeadline, limit.LeaseDeadline)
+	e := &Engine{
+		options: options, causes: cause.All(), observer: observe.NewObserver(), waiting: newWaiting(recordsSaved), plane: plane.New(),
+		totals: newTotals(), admitted: -1, reached: -1, lastSkip: math.MinInt32,
+	}
+	if options.Live {
+		e.waiting = newWaiting(recordsLive)
+	}
+	e.tracker = newTracker(&e.options, e.plane, &e.observer.Seen)
+	return e
+}
 
-// Observe takes an event, and copies what it needs of it.
-func (e *Engine) Observe(*event.Event) {}
+// Observe takes an event, and copies what it needs of it. Until the first Advance, events may come in any order.
+func (e *Engine) Observe(ev *event.Event) {
+	if !e.observer.IsEvidence(ev) {
+		return
+	}
+	span := observe.SpanOf(ev)
+	if b := e.batchFor(observe.StepOf(span.End), 1); b != nil {
+		before := b.Bytes()
+		e.observer.Add(b, ev, span)
+		e.grew(b.Bytes() - before)
+	}
+}
+
+// batchFor returns where the observations of a step wait, or nil if so many must be skipped.
+func (e *Engine) batchFor(step int64, count int) *observe.Batch {
+	tooLate := step <= e.admitted-stepsLate
+	tooEarly := e.options.Live && e.waiting.bytes > waitingLive && step > e.reached+stepsLate
+	if tooLate || tooEarly {
+		e.skipped += count
+		e.lastSkip = max(e.admitted, step)
+		return nil
+	}
+	return e.waiting.batch(max(step, e.admitted+1))
+}
+
+func (e *Engine) grew(bytes int) {
+	e.waiting.bytes += bytes
+	if !e.options.Live && e.waiting.bytes > waitingSaved {
+		e.waiting.spill()
+	}
+}
 
 // Advance says that every event up to a time has been observed, and returns what has become of the incidents.
-func (e *Engine) Advance(time.Time) []Update { return nil }
+// The result does not depend on how often it is called.
+func (e *Engine) Advance(watermark time.Time) []Update {
+	e.reached = max(e.reached, observe.StepOf(watermark)-1)
+	e.tracker.resume(watermark)
+	return e.runThrough(e.reached)
+}
+
+// runThrough admits each step up to one, and passes over those in which nothing can happen.
+func (e *Engine) runThrough(last int64) (updates []Update) {
+	for {
+		next, any := e.waiting.earliest()
+		switch wake, open := e.tracker.nextDeadline(); {
+		case e.window.isBusy():
+			next = e.admitted + 1
+		case open && (!any || observe.StepOf(wake)+stepsAhead < next):
+			next = max(observe.StepOf(wake)+stepsAhead, e.admitted+1)
+		case !any:
+			return updates
+		}
+		if next > last {
+			return updates
+		}
+		e.admit(e.waiting.take(next))
+		updates = append(updates, e.judge(next-stepsAhead)...)
+	}
+}
 
 // Open returns copies of the incidents that are going on.
-func (e *Engine) Open() []*Incident { return nil }
+func (e *Engine) Open() []*Incident { return e.tracker.open() }
 
 // Skipped counts the events that came too late or too early to be used.
-func (e *Engine) Skipped() int { return 0 }
+func (e *Engine) Skipped() int { return e.skipped }
 
 // Finish judges all that is left. The Engine takes no more events afterwards.
-func (e *Engine) Finish() (*Result, error) { return nil, errors.ErrUnsupported }
+func (e *Engine) Finish() (*Result, error) {
+	e.reached = max(e.reached, e.waiting.latest+stepsAhead)
+	e.runThrough(e.reached)
+	return e.result(), e.waiting.close()
+}
 
 // ServerOf returns the server that wrote a log. An audit log is often saved under another name.
-func (e *Engine) ServerOf(log string) string { return log }
+func (e *Engine) ServerOf(log string) string { return e.plane.ServerOfLog(log) }
 
 // Save returns the incidents that are open or may recur, as JSON.
-func (e *Engine) Save() ([]byte, error) { return nil, errors.ErrUnsupported }
+func (e *Engine) Save() ([]byte, error) { return e.tracker.save() }
 
-// Restore gives a new Engine what Save returned.
-func (e *Engine) Restore([]byte) error { return errors.ErrUnsupported }
+// Restore gives a new Engine what Save returned. An open incident must be quiet anew, from the next Advance on, before it ends.
+func (e *Engine) Restore(saved []byte) error { return e.tracker.restore(saved) }

@@ -2,11 +2,13 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/internal/diagnose/plane"
 )
 
 // These types of the inner packages are part of what comes out.
@@ -23,6 +25,10 @@ type (
 	Cause = cause.Name
 	// A Severity says how bad an incident is.
 	Severity = cause.Severity
+	// A Suspect is a client whose requests go with the trouble.
+	Suspect = cause.Suspect
+	// A Change is something that happened on purpose.
+	Change = plane.Change
 )
 
 // The severities.
@@ -95,7 +101,7 @@ type Incident struct {
 // Summary says in one sentence what happened, to what and where. It may hold log text.
 func (inc *Incident) Summary() string {
 	text := inc.Cause.Meaning()
-	if inc.Subject != "" {
+	if inc.Subject != "" && !slices.Contains(inc.Servers, inc.Subject) {
 		text += " (" + inc.Subject + ")"
 	}
 	const mostNamed = 3
@@ -123,12 +129,6 @@ func (im Impact) Time() time.Duration {
 	return time.Duration(im.TotalMillis * float64(time.Millisecond))
 }
 
-// A Suspect is a client whose requests go with the trouble. That is a correlation, and no proof.
-type Suspect struct {
-	Client
-	Why string `json:"why"`
-}
-
 // A Victim is a client that waited or failed.
 type Victim struct {
 	Component string `json:"component"`
@@ -151,18 +151,6 @@ type Lease struct {
 	State LeaseState `json:"state"`
 	// Time is when it first reached that state.
 	Time time.Time `json:"time"`
-}
-
-// A Change is something that happened on purpose, such as a graceful restart or a new webhook.
-type Change struct {
-	Time    time.Time          `json:"time"`
-	Kind    observe.ChangeKind `json:"kind"`
-	Server  string             `json:"server,omitempty"`
-	Subject string             `json:"subject,omitempty"`
-	// Who is the user that did it, if the audit log says.
-	Who string `json:"who,omitempty"`
-	// Text says what happened, without the time and the user.
-	Text string `json:"text"`
 }
 
 // A Transition is what happened to an incident.

@@ -1,5 +1,11 @@
 package observe
 
+import (
+	"strings"
+
+	"github.com/klogtrace/klogtrace/parser"
+)
+
 // A ChangeKind is a kind of thing that is done on purpose.
 type ChangeKind string
 
@@ -18,3 +24,64 @@ const (
 	ChangeDaemonSet    ChangeKind = "daemon_set"
 	ChangeMassDeletion ChangeKind = "mass_deletion"
 )
+
+// What a change did to its object.
+const (
+	Created = "created"
+	Changed = "changed"
+	Deleted = "deleted"
+)
+
+// signOfWrite returns what a successful write changed, if that can set off an incident. Its strings are still borrowed.
+func signOfWrite(r *parser.Request) (Sign, bool) {
+	if r.Resource == "nodes" {
+		byController := r.User == "system:serviceaccount:kube-system:node-controller" || r.User == "system:kube-controller-manager"
+		return Sign{Signal: Signal{parser.KindNodeNotReady, r.Name, ReasonMarked}}, byController && r.Subresource == "status"
+	}
+	deed := deedOf(r.Verb)
+	kind := kindOfChange(r, deed)
+	if kind == "" || r.Subresource != "" || (Client{Component: r.Component, User: r.User}).IsKubernetes() {
+		return Sign{}, false
+	}
+	object := r.Name
+	if r.Resource != "namespaces" {
+		object = strings.Trim(r.Namespace+"/"+r.Name, "/")
+	}
+	subject := strings.TrimSpace(r.Resource + " " + object)
+	return Sign{Signal: Signal{KindChange, subject, string(kind)}, Detail: deed, Who: r.User}, !strings.Contains(r.URL, "dryRun=")
+}
+
+func deedOf(verb string) string {
+	switch verb {
+	case "POST":
+		return Created
+	case "DELETE":
+		return Deleted
+	}
+	return Changed
+}
+
+// kindOfChange leaves out the updates that operators repeat all day, such as that of a webhook's certificate.
+func kindOfChange(r *parser.Request, deed string) ChangeKind {
+	switch {
+	case deed == Deleted && (r.Name == "" || r.Resource == "namespaces"):
+		return ChangeMassDeletion
+	case r.Resource == "daemonsets":
+		return ChangeDaemonSet
+	case r.Resource == "flowschemas", r.Resource == "prioritylevelconfigurations":
+		return ChangeFlowSchema
+	case deed == Changed:
+		return ""
+	}
+	switch r.Resource {
+	case "mutatingwebhookconfigurations", "validatingwebhookconfigurations", "validatingadmissionpolicybindings":
+		return ChangeWebhook
+	case "apiservices":
+		return ChangeAPI
+	case "customresourcedefinitions":
+		return ChangeCRD
+	case "clusterrolebindings", "rolebindings":
+		return ChangeRoleBinding
+	}
+	return ""
+}

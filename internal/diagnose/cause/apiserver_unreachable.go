@@ -1,0 +1,71 @@
+package cause
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// APIServerUnreachable is a server that a client gets no answer from, for a reason that the logs do not show.
+const APIServerUnreachable Name = "apiserver_unreachable"
+
+var _ = register(&Cause{
+	Name:     APIServerUnreachable,
+	Meaning:  "A client got no answer from the API server",
+	Evidence: "A client's calls are refused or time out, outside a boot or a graceful restart",
+	Next:     "Report on the API server's own log for this time. If that is clean, check the load balancer, kube-proxy and the network from this client.",
+	SetOffBy: restarts,
+
+	Effects:     FailsRenewals,
+	FollowsFrom: SilencesServer,
+	Vague:       true,
+	Lag:         limit.LeaseDeadline / 2,
+
+	Finds: findUnansweredClients,
+})
+
+// whyUnanswered returns why a client's call got no answer, or "" if it got one.
+func whyUnanswered(sign *observe.Sign) string {
+	reason := sign.Reason
+	if sign.Kind == parser.KindLeaseFailure {
+		reason = sign.Detail
+	}
+	if slices.Contains([]string{parser.ReasonConnectionRefused, parser.ReasonTimeout, parser.ReasonUnreachable}, reason) {
+		return reason
+	}
+	return ""
+}
+
+// unanswered has the lines in which a client says that it got no answer. A server's calls of itself are left out.
+var unanswered = newFact(func(s *Scene) []*observe.Sign {
+	return observe.Only(s.Signs, func(sign *observe.Sign) bool {
+		isCall := sign.Kind == parser.KindAPICallFailure || sign.Kind == parser.KindLeaseFailure && sign.Reason != parser.ReasonLost
+		return isCall && whyUnanswered(sign) != "" && sign.Role != observe.APIServer
+	})
+})
+
+func findUnansweredClients(s *Scene, _ []*Finding) (found []*Finding) {
+	for _, run := range observe.RunsBy(unanswered.of(s), limit.RetryGap, func(sign *observe.Sign) observe.Witness { return sign.Witness }) {
+		client := run.Items[0].Witness
+		// A kubelet starts before the server that it is going to run.
+		process := s.Plane.Process(client.Role, client.Machine)
+		booting := process != nil && !process.Started.IsZero() && run.End.Sub(process.Started) < limit.OrdinaryRestart
+		for _, stretch := range observe.Runs(run.Items, limit.Unanswered) {
+			for _, sign := range stretch.Items {
+				f := s.line(sign)
+				f.Claim = claim(Named, "", "A client's calls got no answer (%s) for %s.", strings.ReplaceAll(whyUnanswered(sign), "_", " "), short(stretch.Duration()))
+				f.Harmless = true
+				f.Machine = sign.Machine
+				f.Servers = nil
+				if stretch.Duration() >= limit.Unanswered && len(stretch.Items) >= limit.FewestInBurst && !booting {
+					f.Severity = Degraded
+				}
+				found = append(found, f)
+			}
+		}
+	}
+	return found
+}

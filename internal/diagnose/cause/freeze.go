@@ -1,0 +1,140 @@
+package cause
+
+import (
+	"slices"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// This file tells whether a server was running. Its own clock cannot: it charges a pause to whatever it was doing.
+
+// freezes is when each server did not run. In a freeze nothing arrives,
+// ends or is logged, and the few requests that were in flight all wait it out.
+// A quiet server that waits for etcd is as silent, so there must be more: either
+// steady traffic stopped, or requests were held at unrelated steps.
+var freezes = newFact(func(s *Scene) map[string]*observe.Cover {
+	spans := make(map[string][]observe.Span)
+	recent := s.requestsThat(func(r *Request) bool { return r.Slow && s.Now.Start.Sub(r.End) < limit.HarmWindow })
+	for machine, slow := range observe.GroupBy(recent, machineOf) {
+		for silence, waiting := range observe.GroupBy(slow, func(r *Request) observe.Span { return s.Plane.Alive(machine, r.Span).Silence }) {
+			caught := observe.Only(waiting, func(r *Request) bool { return silence.Start.Sub(r.Start) <= limit.SameMoment })
+			if silence.Duration() < limit.ShortestSilence || len(caught) < 2 || 2*len(caught) < len(waiting) || waitedInTurn(caught) {
+				continue
+			}
+			if !heldAtUnrelatedSteps(caught) && !trafficStopped(s, machine, silence) {
+				continue
+			}
+			for _, r := range caught {
+				spans[machine] = append(spans[machine], observe.Span{Start: r.Start, End: silence.End.Add(min(r.End.Sub(silence.End), silence.Duration()))})
+			}
+		}
+	}
+	return observe.Covers(spans)
+})
+
+// unsteadyTimes is the time around freezes, and around the shorter stops of
+// a starved server. What stops a server once seldom does so only once.
+var unsteadyTimes = newFact(func(s *Scene) map[string]*observe.Cover {
+	spans := make(map[string][]observe.Span)
+	recent := s.requestsThat(func(r *Request) bool { return (r.Slow || r.Internal) && s.Now.Start.Sub(r.End) < limit.HarmWindow })
+	for machine, waiting := range observe.GroupBy(recent, machineOf) {
+		for _, stop := range slices.Concat(freezes.of(s)[machine].Parts(), shortStops(s, machine, waiting)) {
+			spans[machine] = append(spans[machine], stop.Widened(limit.Unsteady))
+		}
+	}
+	return observe.Covers(spans)
+})
+
+// A release is the end of a request.
+type release struct {
+	observe.Span
+	request *Request
+}
+
+// shortStops returns the silences at whose end requests were let go from unrelated steps, all at once.
+func shortStops(s *Scene, machine string, waiting []*Request) (stops []observe.Span) {
+	releases := make([]release, len(waiting))
+	for i, r := range waiting {
+		releases[i] = release{observe.At(r.End), r}
+	}
+	for _, run := range observe.Runs(releases, limit.ShortestSilence) {
+		var together []*Request
+		for _, end := range run.Items {
+			if end.End.Sub(run.Start) <= limit.SameMoment && end.request.Timed.Cause.Duration >= limit.ShortestSilence {
+				together = append(together, end.request)
+			}
+		}
+		if !heldAtUnrelatedSteps(together) {
+			continue
+		}
+		silence := s.Plane.Alive(machine, observe.EndingAt(run.Start, limit.ShortestSilence+limit.SameMoment)).Silence
+		if silence.Duration() >= limit.ShortestSilence {
+			stops = append(stops, silence)
+		}
+	}
+	return stops
+}
+
+// trafficStopped reports whether quick requests came just before a silence and just after it.
+func trafficStopped(s *Scene, machine string, silence observe.Span) bool {
+	const steady = 2
+	length := silence.Duration()
+	before := s.Plane.Quick(machine, observe.EndingAt(silence.Start, length))
+	after := s.Plane.Quick(machine, observe.EndingAt(silence.End.Add(length), length))
+	return length > parser.SlowAfter && before.Beats >= steady && after.Beats >= steady
+}
+
+// heldAtUnrelatedSteps reports whether requests waited for things that have only the server in common.
+func heldAtUnrelatedSteps(requests []*Request) bool {
+	steps := observe.GroupBy(requests, func(r *Request) string {
+		switch {
+		case r.Timed.WebhookType == observe.AuditWebhook:
+			return observe.AuditWebhook
+		case r.Class == parser.ClassEtcd, r.Class == parser.ClassStorage && !r.Internal:
+			return parser.ClassStorage
+		case r.Internal || r.IsExtension() || r.Resource == "secrets":
+			return "" // a webhook or KMS may hide in any of their steps
+		case r.Class == parser.ClassRequestBody, r.Class == parser.ClassProcessing, r.Class == parser.ClassResponse && r.Listed() <= limit.LargeListObjects:
+			return r.Class
+		}
+		return ""
+	})
+	delete(steps, "")
+	return len(steps) >= 2
+}
+
+// waitedInTurn reports whether requests that came one after another also ended
+// so, each after the same time. That is a fixed delay: a freeze ends for all at once.
+func waitedInTurn(requests []*Request) bool {
+	const leastStagger = 2 * limit.Tick
+	spread := func(measure func(*Request) time.Duration) time.Duration {
+		values := make([]time.Duration, len(requests))
+		for i, r := range requests {
+			values[i] = measure(r)
+		}
+		return slices.Max(values) - slices.Min(values)
+	}
+	stagger := spread(func(r *Request) time.Duration { return r.Start.Sub(requests[0].Start) })
+	return stagger >= leastStagger && 2*spread(func(r *Request) time.Duration { return r.Duration() }) < stagger
+}
+
+// mayHaveBeenStopped reports whether the logs do not show the server running all
+// through a request, though they should: its audit log has quick requests around
+// it, or the server stopped at about that time. HTTP lines raise no such doubt,
+// so that a higher -v does not take a verdict away.
+func (s *Scene) mayHaveBeenStopped(r *Request) bool {
+	const nearby = 2 * time.Second // a starved server stops being quick a while before a request turns slow
+	around := r.Widened(max(r.Duration(), nearby))
+	hadTraffic := s.Plane.HasHealthy(r.Machine, around) && s.Plane.Quick(r.Machine, around).Beats >= 2
+	if !hadTraffic && !unsteadyTimes.of(s)[r.Machine].Touches(r.Span) {
+		return false
+	}
+	quick := s.Plane.Quick(r.Machine, r.Span)
+	answeredOthers := quick.Beats >= 2 && r.ShareOf(quick.Silence.Duration()) < limit.Most
+	// If every audited request waits for etcd, none is quick, but they keep arriving.
+	silence := s.Plane.Alive(r.Machine, r.Span).Silence
+	return !answeredOthers && r.ShareOf(silence.Duration()) > limit.SilentShare
+}

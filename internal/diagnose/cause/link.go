@@ -1,0 +1,158 @@
+package cause
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+)
+
+// A stall is findings of one kind that overlap, or nearly do. It is what can be a root.
+type stall struct {
+	observe.Span
+	first *Finding
+}
+
+// link gives each finding its root, along the effects that the causes declare.
+func (s *Scene) link(findings []*Finding) {
+	nameTheUnnamed(findings)
+	type kind struct {
+		topic
+		effects                         Effect
+		everywhere, background, planned bool
+	}
+	var roots []stall
+	for _, run := range observe.RunsBy(observe.Only(findings, func(f *Finding) bool { return f.effects() != 0 }), limit.StallGap, func(f *Finding) kind {
+		return kind{topicOf(f), f.effects(), f.Everywhere, f.Background, f.Planned}
+	}) {
+		roots = append(roots, stall{run.Span, run.Items[0]})
+	}
+	// A vague finding goes to the root of a chain, so the chains come first.
+	for _, vague := range []bool{false, true} {
+		symptoms := observe.Only(findings, func(f *Finding) bool { return f.Cause.FollowsFrom != 0 && f.Cause.Vague == vague && !f.Planned })
+		gap := limit.EpisodeGap
+		if vague {
+			gap = limit.StallGap
+		}
+		for _, run := range observe.RunsBy(symptoms, gap, topicOf) {
+			if run.End.After(s.Now.Start.Add(-limit.HarmWindow)) {
+				s.linkRun(run, roots)
+			}
+		}
+	}
+	markScattered(findings)
+}
+
+func topicOf(f *Finding) topic { return topic{f.Cause.Name, f.Machine, f.Matter()} }
+
+func (s *Scene) linkRun(run observe.Run[*Finding], stalls []stall) {
+	symptom := run.Items[0]
+	candidates := observe.Only(stalls, func(root stall) bool { return s.canExplain(root, symptom, run.Span) })
+	var best *Finding
+	for _, alike := range observe.Groups(candidates, func(root stall) topic { return topic{root.first.Cause.Name, "", root.first.Matter()} }) {
+		root := alike[0].first
+		if symptom.Cause.Vague {
+			root = rootWith(root, symptom.Cause.FollowsFrom)
+		}
+		if explainsRun(alike, run) && !leadsTo(root, run.Items) && (best == nil || compareRoots(root, best, symptom) < 0) {
+			best = root
+		}
+	}
+	if because := symptom.Because; because != nil && because.Finding != nil && because.Finding.Cause.Name != Unknown {
+		best = because.Finding
+	}
+	for _, f := range run.Items {
+		switch {
+		case best == nil || f.Request != nil && f.Request.Judged:
+		case f.Cause.Vague || best.Planned:
+			f.PartOf = best
+		default:
+			f.Root = best
+		}
+	}
+}
+
+// reach returns the time in which a symptom of a stall may show.
+func (root stall) reach(symptom *Cause) observe.Span {
+	return root.Extended(limit.StallGap, max(symptom.Lag, limit.StallGap))
+}
+
+func (s *Scene) canExplain(root stall, symptom *Finding, during observe.Span) bool {
+	f := root.first
+	return f.effects()&symptom.Cause.FollowsFrom != 0 && f.Cause != symptom.Cause && root.reach(symptom.Cause).Touches(during) &&
+		(!symptom.Cause.Local || f.Everywhere || !s.Plane.Apart(f.Machine, symptom.Machine))
+}
+
+// explainsRun reports whether a symptom began with its root, and mostly kept to its time.
+// Of a vague run, the root must only account for a notable part: requests wait on after their cause has gone.
+func explainsRun(roots []stall, run observe.Run[*Finding]) bool {
+	symptom := run.Items[0].Cause
+	spans := make([]observe.Span, len(roots))
+	for i, root := range roots {
+		spans[i] = root.reach(symptom)
+	}
+	reach := observe.NewCover(spans)
+	reached := len(observe.Only(run.Items, func(f *Finding) bool { return reach.Touches(f.Span) }))
+	share := float64(reached) / float64(len(run.Items))
+	if symptom.Vague {
+		return share >= limit.Notable
+	}
+	// etcd logs a wait when it ends, and a server its failure when it has started again.
+	const lead = 2 * time.Second
+	first := run.Items[0].Span
+	return share >= limit.Most && reach.Touches(observe.Span{Start: first.Start, End: first.Start.Add(min(first.Duration(), limit.LookAhead) + lead)})
+}
+
+func (f *Finding) parent() *Finding { return cmp.Or(f.PartOf, f.Root) }
+
+// rootWith returns the furthest root of a finding that still has one of some effects.
+func rootWith(f *Finding, effects Effect) *Finding {
+	for f.parent() != nil && f.parent().effects()&effects != 0 {
+		f = f.parent()
+	}
+	return f
+}
+
+// leadsTo reports whether a finding is, or follows from, one of some others. A link to it would close a circle.
+func leadsTo(f *Finding, others []*Finding) bool {
+	for ; f != nil; f = f.parent() {
+		if f.Cause == others[0].Cause {
+			return true
+		}
+	}
+	return false
+}
+
+// compareRoots puts the better root first: one that is no symptom itself, an accident before a plan,
+// one that says what happened, one on the symptom's own machine, the worse, and then the earlier.
+func compareRoots(a, b, symptom *Finding) int {
+	flaws := func(f *Finding) []bool {
+		return []bool{f.Cause.Vague, f.parent() != nil, f.Planned, f.Background, f.Machine != symptom.Machine && !f.Everywhere}
+	}
+	ofB := flaws(b)
+	for i, flawed := range flaws(a) {
+		if flawed != ofB[i] && flawed {
+			return 1
+		} else if flawed != ofB[i] {
+			return -1
+		}
+	}
+	return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), a.Start.Compare(b.Start))
+}
+
+// nameTheUnnamed gives a finding without a subject that of the only one of its cause at the time.
+// An audit record does not say which validating webhook was slow, but a trace beside it does.
+func nameTheUnnamed(findings []*Finding) {
+	withMatter := observe.Only(findings, func(f *Finding) bool { return f.Cause.Matter != nil })
+	for _, run := range observe.RunsBy(withMatter, limit.StallGap, func(f *Finding) *Cause { return f.Cause }) {
+		named := observe.Only(run.Items, func(f *Finding) bool { return f.Subject != "" })
+		if len(named) == 0 || slices.ContainsFunc(named, func(f *Finding) bool { return f.Matter() != named[0].Matter() }) {
+			continue
+		}
+		for _, f := range run.Items {
+			f.Subject = cmp.Or(f.Subject, named[0].Subject)
+		}
+	}
+}

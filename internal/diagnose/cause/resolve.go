@@ -1,0 +1,159 @@
+package cause
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/internal/diagnose/request"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// Resolve gives each request that is not yet judged to its strongest claim, asks each cause
+// what else it finds, and links symptoms to their roots. It returns all findings in order of their starts.
+func Resolve(s *Scene) []*Finding {
+	s.byKind = observe.GroupBy(s.Signs, func(sign *observe.Sign) string { return sign.Kind })
+	s.facts = make(map[any]any)
+	open := s.requestsThat(func(r *Request) bool { return !r.Judged && mayBeTrouble(r) })
+	for _, r := range open {
+		r.Claim = s.blame(r)
+	}
+	s.found = s.find()
+	adopted := make([]Claim, len(open))
+	for i, r := range open {
+		if r.Claim.Cause == nil {
+			adopted[i] = s.strongest(r, func(c *Cause) func(*Scene, *Request) Claim { return c.Adopts }, nil)
+		}
+	}
+	for i, r := range open {
+		if adopted[i].Cause != nil {
+			r.Claim = adopted[i]
+		}
+		if r.Claim.Cause != nil {
+			r.Finding = &Finding{Claim: r.Claim, Span: r.Span, Machine: r.Machine, Servers: []string{r.Server}, Request: r}
+		}
+	}
+	findings := slices.Clone(s.found)
+	for _, r := range s.Requests {
+		if r.Finding != nil {
+			findings = append(findings, r.Finding)
+		}
+	}
+	slices.SortStableFunc(findings, func(a, b *Finding) int { return observe.CompareSpans(a.Span, b.Span) })
+	s.link(findings)
+	return findings
+}
+
+// mayBeTrouble leaves out short blocks, streams, and the traces of other programs.
+func mayBeTrouble(r *Request) bool {
+	if !r.Internal {
+		return r.Failed || r.Duration() >= parser.SlowAfter || r.Audit != nil && (r.Audit.Signal.Kind != "" || r.Audit.FailedOpen != "")
+	}
+	ofAPIServer := slices.Contains([]string{parser.ClassEtcd, parser.ClassWebhook, parser.ClassKMS, parser.ClassWatchCache, parser.ClassTunnel}, r.Class)
+	return r.Slow && (ofAPIServer || request.IsStorageBlock(r.Trace))
+}
+
+// blame believes an error that names its cause, and else the strongest of the other claims.
+func (s *Scene) blame(r *Request) Claim {
+	// A frozen server charges its pause to whatever it was doing.
+	trusted := func(c *Claim) bool { return c.Strength > Shape || r.Slow && !s.mayHaveBeenStopped(r) }
+	best := s.strongest(r, func(c *Cause) func(*Scene, *Request) Claim { return c.Blames }, trusted)
+	telling := r.Telling()
+	if best.Strength == Named || !telling.Failed || telling.Signal.Kind == "" {
+		return best
+	}
+	for _, c := range s.Causes {
+		if c.Recognises != nil && c.Recognises(telling.Signal) && c.PassedOn {
+			return Claim{Cause: c, Strength: Named, Subject: telling.Signal.Subject, Why: "Requests failed with an error that names it.", Detail: telling.Signal.Reason}
+		}
+	}
+	return best
+}
+
+// strongest prefers, of two claims that are equally strong, the one with a subject, and then the one that accounts for more.
+func (s *Scene) strongest(r *Request, ruleOf func(*Cause) func(*Scene, *Request) Claim, trusted func(*Claim) bool) (best Claim) {
+	for _, c := range s.Causes {
+		rule := ruleOf(c)
+		if rule == nil {
+			continue
+		}
+		made := rule(s, r)
+		if made.Why == "" {
+			continue
+		}
+		order := cmp.Or(cmp.Compare(made.Strength, best.Strength), cmp.Compare(min(len(made.Subject), 1), min(len(best.Subject), 1)), cmp.Compare(made.share, best.share))
+		if (best.Cause == nil || order > 0) && (trusted == nil || trusted(&made)) {
+			best = made
+			best.Cause = c
+		}
+	}
+	return best
+}
+
+func (s *Scene) find() (found []*Finding) {
+	bySignal := observe.Groups(s.Signs, func(sign *observe.Sign) observe.Signal { return sign.Signal })
+	for _, c := range s.Causes {
+		var own []*Finding
+		for _, alike := range bySignal {
+			if c.Recognises != nil && c.Recognises(alike[0].Signal) {
+				own = s.appendLines(own, c, alike)
+			}
+		}
+		if c.Finds != nil {
+			own = c.Finds(s, own)
+		}
+		for _, f := range own {
+			f.Cause = c
+		}
+		found = append(found, own...)
+	}
+	return found
+}
+
+func (s *Scene) appendLines(lines []*Finding, c *Cause, signs []*observe.Sign) []*Finding {
+	for _, sign := range signs {
+		if !sign.Role.IsClient() || c.PassedOn {
+			lines = append(lines, s.line(sign))
+		}
+	}
+	return lines
+}
+
+// line returns the finding of one line. A client is a witness, and never the place of a fault.
+func (s *Scene) line(sign *observe.Sign) *Finding {
+	f := &Finding{Claim: Claim{Strength: Named, Subject: sign.Subject, Detail: sign.Reason}, Span: sign.Span, Sign: sign}
+	switch {
+	case sign.Role.IsClient():
+		f.Why = "A client was given an error that names it."
+	case sign.Role.IsStore():
+		f.Why = "The store said so in its own log."
+		f.Machine = sign.Machine
+		f.Servers = []string{sign.Server}
+		f.Everywhere = true
+		f.NoEffects = sign.KeepsEvents()
+	default:
+		f.Why = "The API server logged an error that names it."
+		f.Machine = sign.Machine
+		f.Servers = []string{sign.Server}
+	}
+	return f
+}
+
+func isUnauthorized(r *Request) bool { return r.Status == http.StatusUnauthorized }
+
+// waitedBeforeItsTrace reports whether the time may have gone into the checks that no trace covers.
+func waitedBeforeItsTrace(r *Request) bool { return r.Trace == nil && r.IsVague() }
+
+// markScattered sets apart the slow requests that have too few like them nearby.
+func markScattered(findings []*Finding) {
+	for _, run := range observe.RunsBy(findings, limit.EpisodeGap, func(f *Finding) topic { return topic{f.Whole().Cause.Name, "", f.Whole().Matter()} }) {
+		if countOf(run.Items) >= limit.FewestInBurst || slices.ContainsFunc(run.Items, (*Finding).IsError) {
+			continue
+		}
+		for _, f := range run.Items {
+			f.Scattered = f.PartOf == nil && f.Root == nil
+		}
+	}
+}

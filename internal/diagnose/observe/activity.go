@@ -1,0 +1,224 @@
+package observe
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/diagnose/tally"
+	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+const (
+	// TicksPerStep is the number of ticks in a step.
+	TicksPerStep   = int64(limit.Step / limit.Tick)
+	secondsPerStep = int64(limit.Step / time.Second)
+
+	clientsKept   = 100    // in one step of one log; up to twice as many
+	maxHeartbeats = 10_000 // in one step of one log
+)
+
+// Ticks has a bit for each tick of a step.
+type Ticks [(TicksPerStep + 63) / 64]uint64
+
+// Set marks a tick, of whichever step it is in.
+func (t *Ticks) Set(tick int64) { t[tick%TicksPerStep/64] |= 1 << (tick % TicksPerStep % 64) }
+
+// Has reports whether a tick is marked.
+func (t *Ticks) Has(tick int64) bool { return t[tick%TicksPerStep/64]&(1<<(tick%TicksPerStep%64)) != 0 }
+
+// Add marks the ticks of another set.
+func (t *Ticks) Add(other *Ticks) {
+	for i := range t {
+		t[i] |= other[i]
+	}
+}
+
+// TickOf returns the number of the tick that holds a time.
+func TickOf(at time.Time) int64 { return max(at.UnixMilli(), 0) / limit.Tick.Milliseconds() }
+
+// StepOf returns the number of the step that holds a time.
+func StepOf(at time.Time) int64 { return TickOf(at) / TicksPerStep }
+
+// SpanOfStep returns the time of a step. It ends where the next one starts.
+func SpanOfStep(step int64) Span {
+	start := time.Unix(step*secondsPerStep, 0).UTC()
+	return Span{start, start.Add(limit.Step)}
+}
+
+// An Activity is all that one log showed in one step, its healthy entries too.
+// Its size does not grow with their number.
+type Activity struct {
+	Witness
+	IsAudit bool
+	Step    int64
+	// Span runs from the first entry to the last.
+	Span
+
+	// Alive has the ticks in which a line was logged, or a request arrived or ended. Earlier has the arrivals in earlier steps.
+	Alive   Ticks
+	Earlier map[int64]bool
+	// Quick has the ticks in which a healthy request ended within limit.Quick.
+	Quick Ticks
+
+	// Audited counts the requests that ended in each second, without streams. Healthy were answered well and in time.
+	Audited [secondsPerStep]int
+	Healthy int
+	// Loads has the busiest clients, once the step is closed.
+	Loads []*Load
+	// Heartbeats has the latest of each node. The time is zero for a node that was deleted.
+	Heartbeats map[string]time.Time
+
+	loads   *tally.Table[Load]
+	records [SourceCount]int
+	signs   map[string]int
+}
+
+// A Load is what one client asked for.
+type Load struct {
+	Client
+	Span
+	// Requests counts all but the streams that stayed open. Served are those that got past every check.
+	Requests, Served                     int
+	Writes, Deletes, Lists, ShortWatches int
+	// Object is the one that most requests were for, if any was. Lead is by how many it outnumbered all others.
+	Object string
+	Lead   int
+}
+
+// Add counts another load of the same client.
+func (l *Load) Add(other *Load) {
+	l.Span = l.Join(other.Span)
+	l.Requests += other.Requests
+	l.Served += other.Served
+	l.Writes += other.Writes
+	l.Deletes += other.Deletes
+	l.Lists += other.Lists
+	l.ShortWatches += other.ShortWatches
+	switch {
+	case l.Object == other.Object:
+		l.Lead += other.Lead
+	case other.Lead > l.Lead:
+		l.Object = other.Object
+		l.Lead = other.Lead - l.Lead
+	default:
+		l.Lead -= other.Lead
+	}
+}
+
+// IsWrite reports whether a verb changes something.
+func IsWrite(verb string) bool {
+	return verb == "POST" || verb == "PUT" || verb == "PATCH" || verb == "APPLY" || verb == "DELETE" || verb == "DELETECOLLECTION"
+}
+
+func (a *Activity) markAlive(at time.Time) {
+	tick := TickOf(at)
+	switch first := a.Step * TicksPerStep; {
+	case tick >= first:
+		a.Alive.Set(min(tick, first+TicksPerStep-1))
+	case first-tick <= int64(limit.LookBack/limit.Tick):
+		if a.Earlier == nil {
+			a.Earlier = make(map[int64]bool)
+		}
+		a.Earlier[tick] = true
+	}
+}
+
+func (o *Observer) noteActivity(a *Activity, ev *event.Event, span Span) {
+	a.Span = a.Join(At(span.End))
+	if !a.Role.MayServe() {
+		return
+	}
+	a.markAlive(span.End)
+	r := ev.Request
+	if r == nil {
+		return
+	}
+	a.markAlive(span.Start)
+	ends, streams := ev.EndsRequest(), r.LongRunning()
+	healthy := ev.Problem == "" && r.Status < http.StatusBadRequest && r.Duration <= parser.SlowAfter && !streams
+	if healthy && r.Duration < limit.Quick && (ends || ev.Kind == parser.KindHTTPRequest) {
+		a.Quick.Set(TickOf(span.End))
+	}
+	if !ends {
+		return
+	}
+	if !streams {
+		a.Audited[max(span.End.Unix(), 0)%secondsPerStep]++
+	}
+	if healthy {
+		a.Healthy++
+	}
+	if !streams || r.Verb == "WATCH" && r.Duration < limit.StallGap {
+		o.noteLoad(a, r, span.End)
+	}
+	o.noteHeartbeat(a, r, span.End)
+}
+
+func (a *Activity) loadTable() *tally.Table[Load] {
+	if a.loads == nil {
+		a.loads = tally.New(clientsKept, func(l *Load) float64 { return float64(l.Requests) })
+	}
+	return a.loads
+}
+
+func (o *Observer) noteLoad(a *Activity, r *parser.Request, at time.Time) {
+	user := r.User
+	if strings.HasPrefix(user, "system:node:") {
+		user = "system:nodes"
+	}
+	o.key = append(append(append(o.key[:0], user...), 0), r.Component...)
+	l := a.loadTable().RowOfBytes(o.key)
+	l.Span = l.Join(At(at))
+	l.Requests++
+	if r.Failed() || r.Status == http.StatusForbidden {
+		return
+	}
+	l.Served++
+	switch {
+	case r.Verb == "LIST":
+		l.Lists++
+	case r.Verb == "WATCH":
+		l.ShortWatches++
+	case r.Verb == "DELETE":
+		l.Deletes++
+		l.Writes++
+	case IsWrite(r.Verb):
+		l.Writes++
+	}
+	// This is a majority vote, which needs no table of objects.
+	switch {
+	case r.Name != "" && r.Name == l.Object:
+		l.Lead++
+	case l.Lead > 0:
+		l.Lead--
+	case r.Name != "":
+		l.Object = o.names.keep(r.Name)
+		l.Lead = 1
+	}
+}
+
+func (o *Observer) noteHeartbeat(a *Activity, r *parser.Request, at time.Time) {
+	deleted := r.Resource == "nodes" && r.Verb == "DELETE"
+	renewed := r.Resource == "leases" && r.Namespace == "kube-node-lease" && r.Verb == "PUT"
+	if !deleted && !renewed || r.Status >= http.StatusBadRequest || len(a.Heartbeats) >= maxHeartbeats {
+		return
+	}
+	if a.Heartbeats == nil {
+		a.Heartbeats = make(map[string]time.Time)
+	}
+	if deleted {
+		at = time.Time{}
+	}
+	a.Heartbeats[o.names.keep(r.Name)] = at
+}
+
+func (a *Activity) close() {
+	if a.loads != nil {
+		a.Loads = a.loads.Sorted(func(l *Load, key string) { l.User, l.Component, _ = strings.Cut(key, "\x00") })
+	}
+	a.loads = nil
+	a.signs = nil
+}

@@ -1,0 +1,256 @@
+package observe
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// A Signal is what a line, or the error of a request, says.
+type Signal struct {
+	// Kind is that of a known message, or one of those below.
+	Kind            string
+	Subject, Reason string
+}
+
+// The kinds of signal that no known message has.
+const (
+	// KindUnrecognised is an error that no rule knows. Its subject is its pattern.
+	KindUnrecognised = "unrecognised"
+	// KindChange is a write that an audit log shows. Its reason is a ChangeKind.
+	KindChange = "change"
+	// KindForbidden is a refusal by RBAC. Its subject is the user.
+	KindForbidden = "forbidden"
+	// KindUsesKine says that the store is an SQL database.
+	KindUsesKine = "uses_kine"
+	// KindMemberRemoved says that a member has left etcd for good.
+	KindMemberRemoved = "member_removed"
+	// KindSignature is a line that one of the user's rules matches. Its subject is the rule's cause.
+	KindSignature = "signature"
+)
+
+// The reasons that the parser does not give.
+const (
+	// ReasonInactive is a peer of etcd's that is gone. Any other lost peer was only one of its connections.
+	ReasonInactive = "inactive"
+	// ReasonMarked is the node controller's update of a node's status.
+	ReasonMarked = "marked"
+)
+
+// A Sign is a line that tells of trouble, or of the life of a process.
+type Sign struct {
+	Signal
+	Span
+	Witness
+	Entry Entry
+	// Detail is one more fact, which depends on the kind:
+	//
+	//	etcd's lines         the id of the member that logged it
+	//	webhook_failure      the policy, "open" or "closed"
+	//	lease_failure        why the call failed, or "" if none was made
+	//	watch_cache_behind   the version that the cache is at
+	//	aggregated_api_…     what it holds up
+	//	flag                 the value
+	//	change               "created", "changed" or "deleted"
+	//	process_exit         the last words
+	Detail string
+	// Who made a change. Service is the "namespace/name" behind a webhook.
+	Who, Service string
+	// Fatal says that the process ended with this line.
+	Fatal bool
+	// Count is how many like lines it stands for.
+	Count int
+}
+
+// signOf returns what a line says. Its strings are still borrowed.
+func signOf(ev *event.Event, role Role) (s Sign, ok bool) {
+	s = Sign{Signal: Signal{Kind: ev.Kind}, Fatal: ev.Level == parser.LevelFatal || ev.Kind == parser.KindProcessExit}
+	switch {
+	case ev.Trouble != nil:
+		s.Subject = ev.Trouble.Subject
+		s.Reason = ev.Trouble.Reason
+		ok = readTrouble(ev, &s)
+	case ev.Trace != nil:
+		return signOfClientTrace(ev)
+	case ev.Kind == parser.KindLog, ev.Kind == parser.KindPanic:
+		ok = readPlainLine(ev, &s, role)
+	default:
+		ok = readKnownLine(ev, &s, role)
+	}
+	if role == Etcd && !s.Fatal {
+		s.Detail = cmp.Or(ev.Field("local-member-id"), ev.Field("member"))
+	}
+	return s, ok
+}
+
+func readTrouble(ev *event.Event, s *Sign) bool {
+	switch ev.Kind {
+	case parser.KindEtcdError, parser.KindEtcdUnreachable:
+		s.Signal = refined(s.Signal, textOf(ev))
+	case parser.KindAggregatedAPIFailure:
+		s.Detail = ev.Field("during")
+		return !strings.Contains(textOf(ev), "resource not found") // it only lacks an OpenAPI document
+	case parser.KindWatchCacheBehind:
+		s.Detail = ev.Field("current")
+	case parser.KindEtcdPeerLost:
+		if strings.Contains(ev.Message, "became inactive") {
+			s.Reason = ReasonInactive
+		}
+	case parser.KindEtcdSlowRequest:
+		response := cmp.Or(ev.Field("response"), ev.Message)
+		if numberAfter(response, "range_response_count:") >= limit.LargeListObjects || numberAfter(response, " size:") >= limit.LargeReadBytes {
+			s.Reason = parser.ReasonSize
+		}
+	case parser.KindLeaseFailure:
+		if !isOwnRateLimit(ev) {
+			s.Detail = ev.Field("call")
+		}
+	case parser.KindAPICallFailure:
+		if user := forbiddenUser(textOf(ev)); user != "" {
+			s.Signal = Signal{Kind: KindForbidden, Subject: user}
+		}
+		return !isOwnRateLimit(ev)
+	case parser.KindProcessExit:
+		s.Detail = cmp.Or(ev.Field("err"), ev.Field("error"), ev.Message)
+	}
+	return true
+}
+
+// isOwnRateLimit recognises the error of a client that ran out of time before it made its call.
+func isOwnRateLimit(ev *event.Event) bool {
+	return strings.Contains(textOf(ev), "client rate limiter Wait")
+}
+
+// refined tells apart what the parser gives one reason.
+func refined(s Signal, text string) Signal {
+	switch {
+	case s.Kind == parser.KindEtcdError && strings.Contains(text, "previous leader failure"):
+		s.Reason = parser.ReasonLeaderChanged
+	case s.Kind == parser.KindEtcdUnreachable && strings.Contains(text, "certificate has expired"):
+		return Signal{Kind: parser.KindCertificateExpired, Subject: "etcd"}
+	}
+	return s
+}
+
+// signalIn returns what the error of a request says.
+func signalIn(problem string) Signal {
+	if problem == "" {
+		return Signal{}
+	}
+	kind, trouble := parser.TroubleIn(problem)
+	return refined(Signal{kind, trouble.Subject, trouble.Reason}, problem)
+}
+
+func readKnownLine(ev *event.Event, s *Sign, role Role) bool {
+	switch ev.Kind {
+	case parser.KindWebhookFailure, parser.KindWebhookError:
+		if ev.Webhook == nil {
+			return false
+		}
+		s.Subject = ev.Webhook.Name
+		s.Reason = ev.Webhook.Reason
+		s.Detail = ev.Webhook.Policy
+		s.Service = serviceIn(ev.Webhook.URL)
+		// In a server's log the error only repeats the failure before it.
+		return ev.Kind == parser.KindWebhookFailure || role.IsClient()
+	case parser.KindVersion, parser.KindProcessStart:
+		s.Subject = ev.Field("version")
+	case parser.KindFlag:
+		s.Subject = ev.Field("flag")
+		s.Detail = ev.Field("value")
+	case parser.KindLeaseAcquired:
+		s.Subject = ev.Field("lock")
+	case parser.KindEtcdPeerActive:
+		s.Subject = ev.Field("peer-id")
+	case parser.KindAPIAdded:
+		s.Subject = ev.Field("group")
+	case parser.KindClusterIPAllocated:
+		s.Subject = ev.Field("service")
+	case parser.KindServing, parser.KindShutdown, parser.KindUncleanRestart, parser.KindEndpointsReset, parser.KindRequestCanceled,
+		parser.KindEtcdMember, parser.KindEtcdReady, parser.KindEtcdLeaderTransfer:
+	default:
+		return s.Fatal
+	}
+	return true
+}
+
+func readPlainLine(ev *event.Event, s *Sign, role Role) bool {
+	switch {
+	case strings.HasPrefix(ev.Message, "Kine available at "):
+		s.Kind = KindUsesKine
+	case role == Etcd && ev.Message == "removed member":
+		s.Signal = Signal{Kind: KindMemberRemoved, Subject: ev.Field("removed-remote-peer-id")}
+	case ev.Level != parser.LevelError && !s.Fatal:
+		return false
+	default:
+		text := textOf(ev)
+		if user := forbiddenUser(text); user != "" && !role.IsStore() {
+			s.Signal = Signal{Kind: KindForbidden, Subject: user}
+		} else {
+			s.Signal = Signal{Kind: KindUnrecognised, Subject: patternOf(text)}
+		}
+	}
+	return true
+}
+
+// signOfClientTrace reads the trace of a list by client-go that got no answer.
+func signOfClientTrace(ev *event.Event) (Sign, bool) {
+	if !isClientTrace(ev) {
+		return Sign{}, false
+	}
+	_, problem, isCall := strings.Cut(errorOf(ev), `": `)
+	s := Sign{Signal: Signal{Kind: parser.KindAPICallFailure}}
+	switch {
+	case strings.Contains(problem, "connection refused"):
+		s.Reason = parser.ReasonConnectionRefused
+	case containsAny(problem, "timeout", "Timeout", "deadline exceeded", "connection lost"):
+		s.Reason = parser.ReasonTimeout
+	case strings.Contains(problem, "dial tcp"):
+		s.Reason = parser.ReasonUnreachable
+	}
+	return s, isCall && s.Reason != ""
+}
+
+func isClientTrace(ev *event.Event) bool {
+	return ev.Trace != nil && strings.HasPrefix(ev.Trace.Name, "Reflector ")
+}
+
+// forbiddenUser reads `pods is forbidden: User "system:kube-scheduler" cannot list resource …`.
+func forbiddenUser(text string) string {
+	_, rest, found := strings.Cut(text, `forbidden: User "`)
+	user, rest, _ := strings.Cut(rest, `"`)
+	if !found || !strings.HasPrefix(rest, " cannot ") {
+		return ""
+	}
+	return user
+}
+
+// serviceIn returns "shop/hook" for "https://hook.shop.svc:443/path", or "".
+func serviceIn(url string) string {
+	host, _, isService := strings.Cut(strings.TrimPrefix(url, "https://"), ".svc")
+	name, namespace, _ := strings.Cut(host, ".")
+	if !isService {
+		return ""
+	}
+	return namespace + "/" + name
+}
+
+func numberAfter(text, label string) int {
+	_, rest, _ := strings.Cut(text, label)
+	digits := rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
+	number, _ := strconv.Atoi(digits) // 0 if there is none
+	return number
+}
+
+func containsAny(text string, parts ...string) bool {
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			return true
+		}
+	}
+	return false
+}

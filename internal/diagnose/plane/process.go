@@ -1,0 +1,250 @@
+package plane
+
+import (
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// A Phase is where a process is in its life.
+type Phase int
+
+// The phases.
+const (
+	Unseen Phase = iota
+	Starting
+	Serving
+	Stopping
+	Gone
+)
+
+type processKey struct {
+	role    observe.Role
+	machine string
+}
+
+// A Process is one program on one machine, through all its restarts.
+type Process struct {
+	observe.Witness
+	Phase Phase
+	// Started is its latest start. LastLine is its own log's latest entry, and LastAudited its audit log's.
+	Started, LastLine, LastAudited time.Time
+
+	version string
+	flags   map[string]string
+	down    *Downtime // the latest
+}
+
+// LastAlive returns the time of its latest entry in any log.
+func (pr *Process) LastAlive() time.Time {
+	if pr.LastAudited.After(pr.LastLine) {
+		return pr.LastAudited
+	}
+	return pr.LastLine
+}
+
+// An Ending is how a process came to be down.
+type Ending int
+
+// The endings.
+const (
+	Booted   Ending = iota // the logs do not show it running before
+	Graceful               // it was asked to stop
+	Killed                 // it started again with no shutdown before
+	Exited                 // it ended with an error
+)
+
+// A Downtime is a time for which an API server or a member of etcd did not serve.
+type Downtime struct {
+	observe.Witness
+	// Span ends when it served again. While it is Open, it ends with its latest sign.
+	observe.Span
+	Open   bool
+	Ending Ending
+	// Started is the start that ended it, or zero.
+	Started time.Time
+	// Proof is the line that shows the ending: for Exited, the latest of Exits.
+	Proof *observe.Sign
+	Exits int
+}
+
+// Until returns the downtime's span, which reaches up to a time if it has not ended.
+func (d *Downtime) Until(now time.Time) observe.Span {
+	if d.Open {
+		return d.Join(observe.At(now))
+	}
+	return d.Span
+}
+
+// Planned reports whether it was a first start or a graceful restart.
+func (d *Downtime) Planned() bool { return d.Ending == Booted || d.Ending == Graceful }
+
+// Process returns the process of a role on a machine, or nil if none has been seen.
+func (p *Plane) Process(role observe.Role, machine string) *Process {
+	return p.processes[processKey{role, machine}]
+}
+
+// DowntimeAt returns the latest downtime of a process that touches a span, or nil.
+func (p *Plane) DowntimeAt(role observe.Role, machine string, s observe.Span) (found *Downtime) {
+	for _, d := range p.Downtimes {
+		if d.Role == role && d.Machine == machine && d.Until(p.Latest).Touches(s) {
+			found = d
+		}
+	}
+	return found
+}
+
+// IsSettling reports whether the API server on a machine was down or had only just begun to serve. "" is any machine.
+func (p *Plane) IsSettling(machine string, s observe.Span) bool {
+	for _, d := range p.Downtimes {
+		down := d.Until(p.Latest)
+		if d.Open {
+			down = d.Extended(0, limit.Boot)
+		}
+		if d.Role == observe.APIServer && !p.Apart(d.Machine, machine) && down.Extended(0, limit.Settling).Touches(s) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Plane) processOf(w observe.Witness) *Process {
+	key := processKey{w.Role, w.Machine}
+	if p.processes[key] == nil {
+		p.processes[key] = &Process{Witness: w}
+	}
+	return p.processes[key]
+}
+
+func (p *Plane) noteAlive(a *observe.Activity) {
+	w := a.Witness
+	if w.Role == observe.Unknown && p.roleOfLog[w.Server] == observe.APIServer {
+		w.Role = observe.APIServer
+	}
+	pr := p.processOf(w)
+	switch {
+	case a.IsAudit && a.End.After(pr.LastAudited):
+		pr.LastAudited = a.End
+	case !a.IsAudit && a.End.After(pr.LastLine):
+		pr.LastLine = a.End
+		pr.Server = a.Server
+	}
+	// The line that says so may have been filtered out, or the log of the new process may be missing.
+	answers := a.Healthy > 0 && pr.down != nil && a.End.Sub(pr.down.End) > limit.OrdinaryRestart
+	logsOn := !a.IsAudit && pr.Phase == Starting && a.End.Sub(pr.Started) > limit.OrdinaryRestart
+	if answers || logsOn {
+		p.serve(pr, a.Start)
+	}
+	if pr.Phase == Unseen && !a.IsAudit {
+		pr.Phase = Serving
+	}
+}
+
+func (p *Plane) noteLife(s *observe.Sign) {
+	p.noteStore(s)
+	w := s.Witness
+	if w.Role == observe.Unknown && (s.Kind == parser.KindServing || s.Kind == parser.KindShutdown) {
+		w.Role = observe.APIServer // every other program of the control plane is known by its name or its start
+	}
+	switch {
+	case s.Fatal:
+		p.exit(p.processOf(w), s)
+	case s.Kind == parser.KindProcessStart, s.Kind == parser.KindVersion:
+		p.start(p.processOf(w), s)
+	case s.Kind == parser.KindServing, s.Kind == parser.KindEtcdReady:
+		pr := p.processOf(w)
+		if pr.Phase == Unseen {
+			p.goDown(pr, Booted, s.End, s)
+			pr.down.Started = s.End
+		}
+		p.serve(pr, s.End)
+	case s.Kind == parser.KindShutdown:
+		p.stop(p.processOf(w), s)
+	case s.Kind == parser.KindUncleanRestart:
+		if d := p.processOf(w).down; d != nil && d.Ending == Booted && s.End.Sub(d.End) < limit.Boot {
+			d.Ending = Killed
+			d.Proof = s
+		}
+	}
+}
+
+func (p *Plane) goDown(pr *Process, ending Ending, since time.Time, proof *observe.Sign) {
+	if pr.down != nil {
+		pr.down.Open = false
+	}
+	pr.down = &Downtime{Witness: pr.Witness, Span: observe.Span{Start: since, End: proof.End}, Open: true, Ending: ending, Proof: proof}
+	pr.down.Server = proof.Server
+	if pr.Role == observe.APIServer || pr.Role == observe.Etcd {
+		p.Downtimes = append(p.Downtimes, pr.down)
+	}
+}
+
+func (p *Plane) start(pr *Process, s *observe.Sign) {
+	sameStart := pr.Phase == Starting && s.End.Sub(pr.Started) < limit.Step
+	switch {
+	case sameStart:
+	case pr.Phase == Unseen:
+		p.goDown(pr, Booted, s.End, s)
+	case pr.Phase == Serving:
+		p.goDown(pr, Killed, p.deathOf(pr, s.End), s)
+	case pr.down != nil && s.End.Sub(pr.down.End) > limit.LookBack && pr.down.Planned():
+		p.goDown(pr, Booted, s.End, s)
+	}
+	if !sameStart && pr.down != nil {
+		pr.Started = s.End
+		pr.down.Started = s.End
+		pr.down.End = s.End
+		if pr.down.Planned() {
+			p.addLifeChange(observe.ChangeStart, s, "started")
+		}
+	}
+	pr.Phase = Starting
+	p.noteVersion(pr, s)
+	p.endAbsencesSeenBy(pr.Witness, s.End)
+}
+
+// deathOf returns when a process that was killed stopped. Only an audit log is busy enough to show it.
+func (p *Plane) deathOf(pr *Process, restart time.Time) time.Time {
+	if last := pr.LastAlive(); !pr.LastAudited.IsZero() && last.Before(restart) && restart.Sub(last) < limit.LookBack {
+		return last
+	}
+	return restart
+}
+
+func (p *Plane) serve(pr *Process, at time.Time) {
+	if pr.down != nil && pr.down.Open {
+		pr.down.End = at
+		pr.down.Open = false
+	}
+	pr.Phase = Serving
+}
+
+func (p *Plane) stop(pr *Process, s *observe.Sign) {
+	if pr.Phase == Stopping || pr.Phase == Gone {
+		return
+	}
+	if pr.Phase != Starting || pr.down.Planned() {
+		p.goDown(pr, Graceful, s.End, s)
+	}
+	pr.Phase = Stopping
+	p.addLifeChange(observe.ChangeStop, s, "was stopped gracefully")
+	p.endAbsencesSeenBy(pr.Witness, s.End)
+}
+
+func (p *Plane) exit(pr *Process, s *observe.Sign) {
+	repeats := pr.Phase == Gone && s.End.Sub(pr.down.End) < limit.StallGap/2 // a fatal line, and then its panic
+	// A start that fails before it logs anything else comes right after the stop.
+	whileStopping := pr.Phase == Stopping && s.Reason != parser.ReasonError
+	if repeats || whileStopping {
+		return
+	}
+	if pr.down == nil || !pr.down.Open || pr.down.Ending != Exited || s.End.Sub(pr.down.End) > limit.Unattended {
+		p.goDown(pr, Exited, s.End, s)
+	}
+	pr.Phase = Gone
+	pr.down.End = s.End
+	pr.down.Proof = s
+	pr.down.Exits++
+}

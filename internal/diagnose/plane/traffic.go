@@ -1,0 +1,203 @@
+package plane
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+)
+
+// traffic is what the API servers did in the recent steps.
+type traffic struct {
+	pulses map[pulseKey]*pulse
+	loads  map[int64]map[observe.Client]*observe.Load // by step
+	// firstServed is when each user was first seen to be allowed.
+	firstServed map[string]time.Time
+	// auditMachines is the machine of each audit log.
+	auditMachines map[string]string
+}
+
+type pulseKey struct {
+	machine string
+	step    int64
+}
+
+// A pulse is one step of one machine's API server.
+type pulse struct {
+	alive, quick observe.Ticks
+	audited      [limit.Step / time.Second]int
+	healthy      int
+}
+
+func newTraffic() traffic {
+	return traffic{map[pulseKey]*pulse{}, map[int64]map[observe.Client]*observe.Load{}, map[string]time.Time{}, map[string]string{}}
+}
+
+func (t *traffic) pulseOf(machine string, step int64) *pulse {
+	key := pulseKey{machine, step}
+	if t.pulses[key] == nil {
+		t.pulses[key] = new(pulse)
+	}
+	return t.pulses[key]
+}
+
+func (t *traffic) noteTraffic(a *observe.Activity) {
+	if !a.Role.MayServe() {
+		return
+	}
+	if a.IsAudit {
+		t.auditMachines[a.Server] = a.Machine
+	}
+	p := t.pulseOf(a.Machine, a.Step)
+	p.alive.Add(&a.Alive)
+	p.quick.Add(&a.Quick)
+	p.healthy += a.Healthy
+	for second, count := range a.Audited {
+		p.audited[second] += count
+	}
+	for tick := range a.Earlier {
+		t.pulseOf(a.Machine, tick/observe.TicksPerStep).alive.Set(tick)
+	}
+	for _, l := range a.Loads {
+		t.noteLoad(a.Step, l)
+	}
+}
+
+func (t *traffic) noteLoad(step int64, l *observe.Load) {
+	const mostClients, mostUsers = 300, 5000
+	if _, known := t.firstServed[l.User]; !known && l.Served > 0 {
+		if len(t.firstServed) >= mostUsers {
+			clear(t.firstServed)
+		}
+		t.firstServed[l.User] = l.End
+	}
+	if t.loads[step] == nil {
+		t.loads[step] = make(map[observe.Client]*observe.Load)
+	}
+	switch known := t.loads[step][l.Client]; {
+	case known != nil:
+		known.Add(l)
+	case len(t.loads[step]) < mostClients || l.Requests >= limit.FewestForSuspect:
+		t.loads[step][l.Client] = l
+	}
+}
+
+func (t *traffic) forgetTraffic(old time.Time) {
+	oldest := observe.StepOf(old)
+	maps.DeleteFunc(t.pulses, func(key pulseKey, _ *pulse) bool { return key.step < oldest })
+	maps.DeleteFunc(t.loads, func(step int64, _ map[observe.Client]*observe.Load) bool { return step < oldest })
+}
+
+// Loads returns what each client asked of all servers, from one step to another. The busiest comes first.
+func (t *traffic) Loads(first, last int64) []*observe.Load {
+	sums := make(map[observe.Client]*observe.Load)
+	for step := first; step <= last; step++ {
+		for client, l := range t.loads[step] {
+			if sums[client] == nil {
+				sums[client] = &observe.Load{Client: client}
+			}
+			sums[client].Add(l)
+		}
+	}
+	return slices.SortedFunc(maps.Values(sums), func(a, b *observe.Load) int {
+		return cmp.Or(cmp.Compare(b.Requests, a.Requests), a.Compare(b.Client))
+	})
+}
+
+// LoadOf returns what one client asked of all servers in one step.
+func (t *traffic) LoadOf(client observe.Client, step int64) observe.Load {
+	if l := t.loads[step][client]; l != nil {
+		return *l
+	}
+	return observe.Load{Client: client}
+}
+
+// WasServedBefore reports whether a request of a user was allowed before a time.
+func (t *traffic) WasServedBefore(user string, at time.Time) bool {
+	first, known := t.firstServed[user]
+	return known && first.Before(at)
+}
+
+// Audited counts the requests that the server on a machine ended in the seconds of a span.
+func (p *Plane) Audited(machine string, s observe.Span) (count int) {
+	first := max(s.Start.Unix(), s.End.Add(-2*limit.LookBack).Unix(), 0)
+	for _, log := range p.logsOf(machine) {
+		for second := first; second <= s.End.Unix(); second++ {
+			if found := p.pulses[pulseKey{log, observe.StepOf(time.Unix(second, 0))}]; found != nil {
+				count += found.audited[second%int64(len(found.audited))]
+			}
+		}
+	}
+	return count
+}
+
+// HasHealthy reports whether a machine's audit log has a healthy request in the steps of a span.
+// One that has none was thinned, or its healthy records are still on their way, or its server served nobody.
+func (p *Plane) HasHealthy(machine string, s observe.Span) bool {
+	last := observe.StepOf(s.End)
+	first := max(observe.StepOf(s.Start), last-2*int64(limit.LookBack/limit.Step))
+	for _, log := range p.logsOf(machine) {
+		for step := last; step >= first; step-- {
+			if found := p.pulses[pulseKey{log, step}]; found != nil && found.healthy > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// A Reading is the signs of life of one server in a span.
+type Reading struct {
+	// Beats counts the ticks that had one.
+	Beats int
+	// Silence is the longest time without any. It may begin or end with the span.
+	Silence observe.Span
+}
+
+// Alive reads the moments at which the server on a machine logged a line, or a request arrived or ended.
+func (p *Plane) Alive(machine string, s observe.Span) Reading {
+	return p.read(machine, s, func(found *pulse) *observe.Ticks { return &found.alive })
+}
+
+// Quick reads the moments at which the server on a machine ended a quick and healthy request.
+func (p *Plane) Quick(machine string, s observe.Span) Reading {
+	return p.read(machine, s, func(found *pulse) *observe.Ticks { return &found.quick })
+}
+
+func (p *Plane) read(machine string, s observe.Span, ticksOf func(*pulse) *observe.Ticks) (r Reading) {
+	s = observe.EndingAt(s.End, min(s.Duration(), limit.LookBack))
+	first, last := observe.TickOf(s.Start), observe.TickOf(s.End)
+	previous, longest := first, [2]int64{first, first}
+	reach := func(tick int64) {
+		if tick-previous > longest[1]-longest[0] {
+			longest = [2]int64{previous, tick}
+		}
+		previous = tick
+	}
+	logs := p.logsOf(machine)
+	for step := first / observe.TicksPerStep; step <= last/observe.TicksPerStep; step++ {
+		var ticks observe.Ticks
+		for _, log := range logs {
+			if found := p.pulses[pulseKey{log, step}]; found != nil {
+				ticks.Add(ticksOf(found))
+			}
+		}
+		if ticks == (observe.Ticks{}) {
+			continue
+		}
+		for tick := max(first, step*observe.TicksPerStep); tick <= min(last, (step+1)*observe.TicksPerStep-1); tick++ {
+			if ticks.Has(tick) {
+				r.Beats++
+				reach(tick)
+			}
+		}
+	}
+	reach(last)
+	r.Silence = observe.Span{Start: timeOfTick(longest[0]), End: timeOfTick(longest[1])}
+	return r
+}
+
+func timeOfTick(tick int64) time.Time { return time.UnixMilli(tick * limit.Tick.Milliseconds()).UTC() }

@@ -1,0 +1,156 @@
+package request
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+)
+
+// Join makes one Request of the records of each. It returns them in order of their starts.
+// hungUp has, for each machine, the moments at which its server logged that a client had gone.
+func Join(records []*observe.Record, hungUp map[string]*observe.Cover) (requests []*Request) {
+	if len(records) == 0 {
+		return nil
+	}
+	bySource := observe.GroupBy(records, func(r *observe.Record) observe.Source { return r.Source })
+	for _, alike := range bySource {
+		slices.SortFunc(alike, func(a, b *observe.Record) int {
+			if order := a.End.Compare(b.End); order != 0 {
+				return order
+			}
+			return a.Entry.Compare(&b.Entry)
+		})
+	}
+	counted := make(map[int64]bool) // the steps in which an earlier source has counted requests that it did not keep
+	for source := range observe.FromBlock {
+		requests = joinSource(requests, bySource[source], counted)
+		for _, record := range bySource[source] {
+			if record.Surplus {
+				counted[observe.StepOf(record.End)] = true
+			}
+		}
+	}
+	requests = append(requests, fold(requests, bySource[observe.FromBlock])...)
+	for _, r := range requests {
+		r.settleClass()
+		r.excuseHangUp(hungUp[r.Machine])
+	}
+	slices.SortFunc(requests, Compare)
+	return requests
+}
+
+func joinSource(requests []*Request, records []*observe.Record, counted map[int64]bool) []*Request {
+	if len(records) == 0 {
+		return requests
+	}
+	known := newIndex(requests)
+	latest := make(map[string]*Request) // by machine
+	for _, record := range records {
+		r := latest[record.Machine]
+		// One timeout prints several such lines.
+		repeats := record.Source == observe.FromHandlerTimeout && r != nil && record.End.Sub(r.Records[len(r.Records)-1].End) < limit.SameMoment
+		if !repeats {
+			r = known.find(record)
+		}
+		if r != nil {
+			r.add(record)
+		} else {
+			r = newRequest(record)
+			requests = append(requests, r)
+			if counted[observe.StepOf(record.End)] {
+				r.Count = 0
+				r.Time = 0
+			}
+		}
+		latest[record.Machine] = r
+	}
+	return requests
+}
+
+// excuseHangUp clears a request whose client left at once. The server logs that as it logs a timeout.
+func (r *Request) excuseHangUp(hungUp *observe.Cover) {
+	if !r.TimedOut || r.Slow || r.Audit != nil && r.Audit.Failed {
+		return
+	}
+	if r.Audit != nil || hungUp.Touches(r.Widened(limit.SameMoment)) {
+		r.Failed = false
+		r.TimedOut = false
+	}
+}
+
+// An index finds the request of a record. Each list is in order of ends.
+type index struct {
+	byID, byPath, byMachine map[string][]*Request
+	all                     []*Request
+}
+
+func newIndex(requests []*Request) *index {
+	all := observe.Only(requests, func(r *Request) bool { return !r.Records[0].Surplus })
+	slices.SortStableFunc(all, func(a, b *Request) int { return a.End.Compare(b.End) })
+	x := &index{
+		byID:      observe.GroupBy(all, func(r *Request) string { return r.AuditID }),
+		byPath:    observe.GroupBy(all, func(r *Request) string { return r.Records[0].Path() }),
+		byMachine: observe.GroupBy(all, func(r *Request) string { return r.Machine }),
+		all:       all,
+	}
+	delete(x.byID, "")
+	return x
+}
+
+// find goes by the audit id, and else by time within one server. A client may
+// choose its ids, so of several requests with one id it takes the nearest.
+func (x *index) find(record *observe.Record) *Request {
+	lacksIt := func(r *Request) bool { return !r.has(record.Source) }
+	// An audit log may go by another name than its server.
+	mayBeHere := func(r *Request) bool { return r.Machine == record.Machine || r.Audit != nil && len(r.Records) == 1 }
+	switch {
+	case record.Surplus:
+		return nil
+	case record.Source == observe.FromHandlerTimeout:
+		candidates := x.byMachine[record.Machine]
+		timedOut := nearest(candidates, record.End, limit.SameMoment, func(r *Request) bool { return r.TimedOut })
+		return cmp.Or(timedOut, nearest(candidates, record.End, limit.SameMoment, lacksIt))
+	case record.Source == observe.FromWebhook:
+		// The server waits for the request's other webhooks before it answers.
+		return nearest(x.all, record.End, limit.LookAhead, func(r *Request) bool {
+			return lacksIt(r) && r.Widened(limit.SameMoment).Holds(record.End) && mayBeHere(r) && r.mayHaveFailedAt(record.Signal)
+		})
+	}
+	if r := nearest(x.byID[record.Request.AuditID], record.End, math.MaxInt64, lacksIt); r != nil {
+		return r
+	}
+	within := limit.SameMoment
+	if record.Source == observe.FromAbort || record.Source == observe.FromPostTimeout {
+		within = time.Second // the handler, and so its trace, outlives the timeout
+	}
+	return nearest(x.byPath[record.Path()], record.End, within, func(r *Request) bool {
+		return lacksIt(r) && (r.AuditID == "" || record.Request.AuditID == "") && mayBeHere(r)
+	})
+}
+
+// mayHaveFailedAt reports whether the request can be the one that a webhook's failure ended.
+func (r *Request) mayHaveFailedAt(failure observe.Signal) bool {
+	for _, record := range r.Records {
+		if record.Signal.Kind != "" {
+			return record.Signal.Kind == failure.Kind && record.Signal.Subject == failure.Subject
+		}
+	}
+	succeeded := r.Status > 0 && r.Status < 300
+	return r.IsWrite() && !succeeded && (r.Trace == nil || r.Trace.Webhook == "" || r.Trace.Webhook == failure.Subject)
+}
+
+// nearest returns the request that fits and ends nearest to a time, or nil.
+func nearest(byEnd []*Request, at time.Time, within time.Duration, fits func(*Request) bool) (found *Request) {
+	const maxLooks = 32
+	i, _ := slices.BinarySearchFunc(byEnd, at, func(r *Request, at time.Time) int { return r.End.Compare(at) })
+	for _, r := range byEnd[max(i-maxLooks, 0):min(i+maxLooks, len(byEnd))] {
+		if distance := r.End.Sub(at).Abs(); distance < within && fits(r) {
+			found, within = r, distance
+		}
+	}
+	return found
+}

@@ -1,0 +1,160 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/internal/diagnose/request"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// requestsLookedBackOn is how many of one step's requests stay in the window. Each stands for those around it.
+const requestsLookedBackOn = 60
+
+// A window is the observations around the step that is judged next.
+type window struct {
+	// ahead has the steps that are admitted and not yet judged.
+	ahead []*observe.Batch
+	// records are in no judged request yet. Each has the step in which it was admitted.
+	records map[*observe.Record]int64
+	// judged and signs are in order of their steps.
+	judged []*cause.Request
+	signs  []*observe.Sign
+	// taken has the lines that have been counted. A line may only turn out to be trouble once it has lasted.
+	taken map[*observe.Sign]bool
+	// unresolved says that the latest step found a state that goes on.
+	unresolved bool
+}
+
+func (w *window) isBusy() bool { return len(w.ahead) > 0 || w.unresolved }
+
+func (e *Engine) admit(b *observe.Batch) {
+	w := &e.window
+	e.admitted = b.Step
+	slices.SortFunc(b.Signs, compareSigns)
+	slices.SortStableFunc(b.Activities, func(a, b *observe.Activity) int {
+		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Server, b.Server), cmp.Compare(a.Role, b.Role), a.End.Compare(b.End))
+	})
+	e.plane.Admit(b)
+	if len(b.Activities) == 0 {
+		return
+	}
+	if w.records == nil {
+		w.records = make(map[*observe.Record]int64)
+		w.taken = make(map[*observe.Sign]bool)
+	}
+	for _, r := range b.Records {
+		w.records[r] = b.Step
+	}
+	w.ahead = append(w.ahead, b)
+	w.signs = append(w.signs, b.Signs...)
+	if !slices.IsSortedFunc(w.signs, compareSigns) {
+		slices.SortFunc(w.signs, compareSigns) // some came late
+	}
+}
+
+func compareSigns(a, b *observe.Sign) int {
+	if order := a.End.Compare(b.End); order != 0 {
+		return order
+	}
+	return a.Entry.Compare(&b.Entry)
+}
+
+// judge makes the findings of one step final.
+func (e *Engine) judge(step int64) []Update {
+	w, now := &e.window, observe.SpanOfStep(step)
+	due := &observe.Batch{Step: step}
+	if len(w.ahead) > 0 && w.ahead[0].Step <= step {
+		due = w.ahead[0]
+		w.ahead = slices.Delete(w.ahead, 0, 1)
+	}
+	w.forget(now)
+	if len(due.Activities) > 0 || w.unresolved {
+		scene := e.sceneOf(step)
+		findings := cause.Resolve(scene)
+		e.commit(scene, findings, due)
+		w.keepJudged(scene.Requests)
+	}
+	return e.tracker.endStep(now)
+}
+
+func (w *window) forget(now observe.Span) {
+	old := now.Start.Add(-limit.LookBack)
+	w.judged = slices.DeleteFunc(w.judged, func(r *cause.Request) bool { return r.End.Before(old) })
+	w.signs = slices.DeleteFunc(w.signs, func(s *observe.Sign) bool {
+		if s.End.Before(old) {
+			delete(w.taken, s)
+		}
+		return s.End.Before(old)
+	})
+}
+
+func (e *Engine) sceneOf(step int64) *cause.Scene {
+	requests := slices.Concat(e.window.judged, e.joinOpenRecords(step))
+	slices.SortFunc(requests, func(a, b *cause.Request) int { return request.Compare(a.Request, b.Request) })
+	return &cause.Scene{
+		Now: observe.SpanOfStep(step), Requests: requests, Signs: e.window.signs, Plane: e.plane, Causes: e.causes,
+		LeaseDeadline: e.options.LeaseDeadline, Live: e.options.Live, IsOpen: e.tracker.isOpen,
+		Gapless: step-e.lastSkip > int64(limit.LookBack/limit.Step),
+	}
+}
+
+// joinOpenRecords makes requests of the records that are in none yet. A request is due with its first record.
+func (e *Engine) joinOpenRecords(step int64) (open []*cause.Request) {
+	w := &e.window
+	if len(w.records) == 0 {
+		return nil
+	}
+	records := make([]*observe.Record, 0, len(w.records))
+	for r := range w.records {
+		records = append(records, r)
+	}
+	hangUps := observe.Only(w.signs, func(s *observe.Sign) bool { return s.Kind == parser.KindRequestCanceled })
+	joined := request.Join(records, observe.CoversBy(hangUps, func(s *observe.Sign) string { return s.Machine }))
+	for _, r := range joined {
+		if r.Audit != nil && r.Trace != nil {
+			e.plane.NoteSameRequest(r.Audit.Witness, r.Trace.Witness)
+		}
+	}
+	for _, r := range joined {
+		r.Machine = e.plane.MachineOf(r.Machine)
+		if r.Trace == nil {
+			r.Server = e.plane.ServerOn(r.Machine, r.Server)
+		}
+		isDue := slices.ContainsFunc(r.Records, func(record *observe.Record) bool { return w.records[record] <= step })
+		open = append(open, &cause.Request{Request: r, Due: isDue})
+	}
+	return open
+}
+
+// keepJudged takes the records of the due requests out of the open ones, and keeps enough of those requests to look back on.
+func (w *window) keepJudged(requests []*cause.Request) {
+	due := observe.Only(requests, func(r *cause.Request) bool { return r.Due })
+	for _, r := range due {
+		for _, record := range slices.Concat(r.Records, r.Blocks) {
+			delete(w.records, record)
+		}
+		r.Due = false
+		r.Judged = true
+		if r.Finding != nil {
+			r.Finding.Detach()
+		}
+	}
+	every := len(due)/requestsLookedBackOn + 1
+	type kind struct {
+		cause   *cause.Cause
+		status  int
+		machine string
+	}
+	for _, alike := range observe.Groups(due, func(r *cause.Request) kind { return kind{r.Claim.Cause, r.Status, r.Machine} }) {
+		for part := range slices.Chunk(alike, every) {
+			for _, r := range part[1:] {
+				part[0].Count += r.Count
+			}
+			w.judged = append(w.judged, part[0])
+		}
+	}
+}
