@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
 )
@@ -131,9 +132,9 @@ func TestPiecesOfAnAuditRecordHoldNoBody(t *testing.T) {
 		var held string
 		pieces := slices.Collect(slices.Chunk([]byte(record), size))
 		for _, piece := range pieces[:len(pieces)-1] {
-			a := parser.NewAssembler(options, func(e *parser.Entry) { held = e.Line().Text })
-			a.Add(&parser.Line{Stream: "stdout", Text: held, Partial: true})
-			a.Add(&parser.Line{Stream: "stdout", Text: string(piece), Partial: true})
+			a := assemble.New(assemble.Options{}, func(e *assemble.Entry) { held = e.Line().Text })
+			a.Add(&assemble.Line{Stream: "stdout", Text: held, Partial: true})
+			a.Add(&assemble.Line{Stream: "stdout", Text: string(piece), Partial: true})
 			a.Flush()
 			expectNoSecret(t, "the held line", held)
 		}
@@ -170,12 +171,12 @@ func TestAuditRecordInAnUnknownWrappingShowsNoBody(t *testing.T) {
 
 func TestMiddleOfAnAuditRecord(t *testing.T) {
 	middle := parser.Line{Stream: "stdout", Text: testlog.AuditWithBodies(40_000)[16384:32768], Partial: true}
-	expect(t, "kept off the disk", middle.MayHoldBody(), true)
+	expect(t, "kept off the disk", (&assemble.Line{Stream: "stdout", Text: middle.Text, Partial: true}).MayHoldBody(), true)
 	events := parseLines(options, middle)
 	expectNoSecret(t, "a piece whose neighbours never come", events)
 	expect(t, "problem", events[0].Problem, "incomplete")
 	for _, text := range []string{head + "a long line", testlog.AuditWithBodies(8)[:200]} {
-		start := parser.Line{Stream: "stdout", Text: text, Partial: true}
+		start := assemble.Line{Stream: "stdout", Text: text, Partial: true}
 		expect(t, text+" may hold a body", start.MayHoldBody(), false)
 	}
 }

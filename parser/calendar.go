@@ -1,53 +1,54 @@
 package parser
 
-import "time"
+import (
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
+)
 
 // A stamp is everything that an entry says about its time.
 type stamp struct {
-	header  *header
+	header  *syntax.Header
 	source  string
-	journal header    // the date and clock of a syslog prefix, if there is no header
-	record  time.Time // when the line was read, or logged
-	runtime bool      // record is when it was logged
-	exact   time.Time // printed by the entry, with a zone
-	wrapped time.Time // printed by the program that wrapped the entry; it gives only the year
-	wall    time.Time // printed by the entry without a zone, and held as UTC
+	journal syntax.Header // the date and clock of a syslog prefix, if there is no header
+	record  time.Time     // when the line was read, or logged
+	runtime bool          // record is when it was logged
+	exact   time.Time     // printed by the entry, with a zone
+	wrapped time.Time     // printed by the program that wrapped the entry; it gives only the year
+	wall    time.Time     // printed by the entry without a zone, and held as UTC
 	// A trace's start is a wall clock, held as UTC, unless it is zoned.
 	zonedStart bool
 	zonedEnd   time.Time // of a trace whose start is zoned
 }
 
 // begin notes what an entry's header, prefix and record say. Its grammar adds the rest.
-func (s *stamp) begin(e *Entry) {
+func (s *stamp) begin(e *assemble.Entry) {
 	*s = stamp{}
-	s.header = &e.header
-	s.source = e.first.Source
-	s.record = e.first.Time
-	s.runtime = e.first.RuntimeTime && !s.record.IsZero()
-	if e.prefix.text == "" {
+	s.header = e.Header()
+	s.source = e.First().Source
+	s.record = e.First().Time
+	s.runtime = e.First().RuntimeTime && !s.record.IsZero()
+	prefix, prefixTime := e.Prefix()
+	if prefix == "" {
 		return
 	}
-	if plausibleTime(e.prefix.time) {
-		s.record = e.prefix.time
+	if syntax.PlausibleTime(prefixTime) {
+		s.record = prefixTime
 		s.runtime = true
 	}
-	if e.header.severity == 0 && len(e.prefix.text) > len(time.Stamp) {
-		if t, err := time.Parse(time.Stamp, e.prefix.text[:len(time.Stamp)]); err == nil {
-			s.journal = header{month: uint8(t.Month()), day: uint8(t.Day()), clock: t.Sub(t.Truncate(24 * time.Hour))}
+	if s.header.Severity == 0 && len(prefix) > len(time.Stamp) {
+		if t, err := time.Parse(time.Stamp, prefix[:len(time.Stamp)]); err == nil {
+			s.journal = syntax.Header{Month: uint8(t.Month()), Day: uint8(t.Day()), Clock: t.Sub(t.Truncate(24 * time.Hour))}
 		}
 	}
-	if e.wrapped {
-		printed := between(e.prefix.text, `time="`, `"T `)
+	if e.Wrapped() {
+		printed := between(prefix, `time="`, `"T `)
 		s.wrapped, _ = time.Parse(time.DateOnly, printed)
 	}
 }
 
 const secondsInDay = 24 * 60 * 60
-
-// Log stores count nanoseconds since 1970 in 63 bits.
-var earliestTime, latestTime = time.Unix(0, 0).UTC(), time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC)
-
-func plausibleTime(t time.Time) bool { return !t.Before(earliestTime) && t.Before(latestTime) }
 
 // A calendar supplies the year and zone that klog leaves out.
 type calendar struct {
@@ -92,10 +93,10 @@ func (c *calendar) place(s *stamp, trace *Trace) time.Time {
 		traceEnd = trace.Start.Add(trace.Duration)
 	}
 	logged := c.logged(s, traceEnd).UTC()
-	if logged.Before(earliestTime) {
-		logged = earliestTime
-	} else if logged.After(latestTime) {
-		logged = latestTime
+	if logged.Before(syntax.EarliestTime) {
+		logged = syntax.EarliestTime
+	} else if logged.After(syntax.LatestTime) {
+		logged = syntax.LatestTime
 	}
 	if s.record.IsZero() || s.runtime {
 		c.previous = logged
@@ -113,13 +114,13 @@ func (c *calendar) logged(s *stamp, traceEnd time.Time) time.Time {
 		return s.exact
 	case !s.wall.IsZero():
 		return c.fromWall(s.wall, 0, s)
-	case s.header.severity != 0:
+	case s.header.Severity != 0:
 		return c.fromWall(c.wallOf(s.header, s, traceEnd), 0, s)
 	case !traceEnd.IsZero():
 		return traceEnd
 	case !s.record.IsZero():
 		return s.record
-	case s.journal.month != 0:
+	case s.journal.Month != 0:
 		return c.byJournal(s)
 	case !c.previous.IsZero():
 		return c.previous
@@ -140,7 +141,7 @@ func (c *calendar) byJournal(s *stamp) time.Time {
 }
 
 // wallOf gives a header its year.
-func (c *calendar) wallOf(h *header, s *stamp, traceEnd time.Time) time.Time {
+func (c *calendar) wallOf(h *syntax.Header, s *stamp, traceEnd time.Time) time.Time {
 	if s.runtime {
 		wall := c.nearest(h, s.record)
 		if _, ok := zoneOffset(wall, s.record); ok {
@@ -150,12 +151,12 @@ func (c *calendar) wallOf(h *header, s *stamp, traceEnd time.Time) time.Time {
 	switch {
 	case !traceEnd.IsZero():
 		return c.nearest(h, traceEnd)
-	case !s.wrapped.IsZero() && plausibleTime(s.wrapped):
+	case !s.wrapped.IsZero() && syntax.PlausibleTime(s.wrapped):
 		return c.nearest(h, s.wrapped)
 	case c.year != 0 && s.record.IsZero():
-		return h.inYear(c.yearOfOption(h.month))
+		return inYear(h, c.yearOfOption(h.Month))
 	case c.year != 0:
-		return h.inYear(c.year)
+		return inYear(h, c.year)
 	case !s.record.IsZero():
 		return c.latest(h, s.record)
 	case !c.fullDate.IsZero():
@@ -174,32 +175,32 @@ func (c *calendar) yearOfOption(month uint8) int {
 	return c.year
 }
 
-func (h *header) inYear(year int) time.Time {
-	return time.Date(year, time.Month(h.month), int(h.day), 0, 0, 0, int(h.clock), time.UTC)
+func inYear(h *syntax.Header, year int) time.Time {
+	return time.Date(year, time.Month(h.Month), int(h.Day), 0, 0, 0, int(h.Clock), time.UTC)
 }
 
-func (c *calendar) nearest(h *header, to time.Time) time.Time {
+func (c *calendar) nearest(h *syntax.Header, to time.Time) time.Time {
 	const halfYear = 183 * secondsInDay
 	return c.notAfter(h, to.Unix()+halfYear)
 }
 
-func (c *calendar) latest(h *header, now time.Time) time.Time {
+func (c *calendar) latest(h *syntax.Header, now time.Time) time.Time {
 	return c.notAfter(h, now.Unix()+secondsInDay)
 }
 
 // notAfter puts a header in the last year that keeps it within a Unix time.
-func (c *calendar) notAfter(h *header, limit int64) time.Time {
-	second := int64(h.clock / time.Second)
-	if age := limit - (c.midnight + second); h.month != c.month || h.day != c.day || age < 0 || age >= 365*secondsInDay {
+func (c *calendar) notAfter(h *syntax.Header, limit int64) time.Time {
+	second := int64(h.Clock / time.Second)
+	if age := limit - (c.midnight + second); h.Month != c.month || h.Day != c.day || age < 0 || age >= 365*secondsInDay {
 		for year := time.Unix(limit, 0).UTC().Year(); ; year-- {
-			noSuchDay := h.month == 2 && h.day == 29 && (year%4 != 0 || year%100 == 0 && year%400 != 0)
-			if wall := h.inYear(year).Unix(); !noSuchDay && wall <= limit {
-				c.month = h.month
-				c.day = h.day
+			noSuchDay := h.Month == 2 && h.Day == 29 && (year%4 != 0 || year%100 == 0 && year%400 != 0)
+			if wall := inYear(h, year).Unix(); !noSuchDay && wall <= limit {
+				c.month = h.Month
+				c.day = h.Day
 				c.midnight = wall - second
 				break
 			}
 		}
 	}
-	return time.Unix(c.midnight+second, int64(h.clock%time.Second)).UTC()
+	return time.Unix(c.midnight+second, int64(h.Clock%time.Second)).UTC()
 }

@@ -31,7 +31,7 @@ func (c *calendar) fromWall(wall time.Time, before time.Duration, s *stamp) time
 
 // noteZone remembers the zone that an entry has printed, for the headers after it.
 func (c *calendar) noteZone(s *stamp, logged time.Time) {
-	if !s.zonedEnd.IsZero() && s.header.severity != 0 {
+	if !s.zonedEnd.IsZero() && s.header.Severity != 0 {
 		c.offset = c.nearest(s.header, logged).Sub(logged)
 	} else if offset := offsetOf(s.exact); offset != 0 {
 		c.offset = offset // a "Z" proves nothing, as many programs print UTC in any zone

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
 )
@@ -162,21 +163,21 @@ func TestEntryCutByAChunkWaitsForItsRest(t *testing.T) {
 		testlog.Lines("cases/grpc-entry-split.log"), testlog.Lines("cases/healthz-tail-split.log"), testlog.Lines("cases/openapi-header-split.log"),
 	} {
 		for cut := 1; cut < len(lines); cut++ {
-			var held parser.Line
-			first := parser.NewAssembler(options, func(e *parser.Entry) {
+			var held assemble.Line
+			first := assemble.New(assemble.Options{}, func(e *assemble.Entry) {
 				expect(t, e.Raw()+" waits", e.Waiting(), true)
 				held = e.Line()
 			})
-			first.Add(&parser.Line{Text: testlog.Join(lines[:cut])})
+			first.Add(&assemble.Line{Text: testlog.Join(lines[:cut])})
 			first.Flush()
 
 			var closed []string
-			second := parser.NewAssembler(options, func(e *parser.Entry) { closed = append(closed, e.Raw()) })
+			second := assemble.New(assemble.Options{}, func(e *assemble.Entry) { closed = append(closed, e.Raw()) })
 			second.Add(&held)
 			for _, line := range lines[cut:] {
-				expect(t, line+" is taken", second.Offer(&parser.Line{Text: line}), line != "")
+				expect(t, line+" is taken", second.Offer(&assemble.Line{Text: line}), line != "")
 			}
-			expect(t, "the next entry is taken", second.Offer(&parser.Line{Text: head + "next"}), false)
+			expect(t, "the next entry is taken", second.Offer(&assemble.Line{Text: head + "next"}), false)
 			expect(t, "entries", closed, []string{parseOne(t, lines...).Raw})
 		}
 	}

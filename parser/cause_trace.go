@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 )
 
 // suspects are tried in this order. A slow webhook or KMS also makes the steps
@@ -83,7 +85,7 @@ func (p *Parser) findTraceCause(openSpans int, hasAllSteps bool) {
 
 func (t *Trace) addUp(tallies *[classCount]tally, root scope, cutShort bool) {
 	around := circumstancesOf(t)
-	var scopes [maxSpanDepth + 2]scope
+	var scopes [assemble.MaxSpanDepth + 2]scope
 	scopes[0] = root
 	for i := range t.Steps {
 		step := &t.Steps[i]

@@ -11,21 +11,10 @@
 // The package reads no clock, starts no goroutine and needs nothing outside
 // the standard library. Its types are not safe for concurrent use.
 //
-// # Names that serve the plugin
-//
-// Fluent Bit hands over a log in chunks, which cut entries in two and may come
-// in any order. These names exist to hold such halves and join them later.
-// A program that reads a log from start to end needs none of them:
-// [Assembler.Offer], [Assembler.Release], [Entry.Open], [Entry.Waiting],
-// [Entry.Headless], [Entry.Line], [Entry.LastPos], [Entry.Writer],
-// [Line.MayHoldBody], [Line.Overflow] and [Event.PreciseTime].
-//
 // # The files
 //
-// A line passes through these jobs, and each file's name starts with its job.
+// An entry passes through these jobs, and each file's name starts with its job.
 //
-//   - unwrap: takes off the runtime's envelope, prefixes, colours and the bodies of audit records.
-//   - assemble: joins the lines that one call of a logger wrote into an [Entry].
 //   - grammar: reads an entry of one format. grammar.go lists the formats.
 //   - known: gives a message its kind. known.go lists the messages.
 //   - cause: says where the time of a trace or an audit record went.

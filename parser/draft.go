@@ -12,13 +12,8 @@ type Draft struct {
 // Set makes the draft a copy of an entry, and returns the size of its text. The
 // copy shares that text, so the Text of the lines must stay valid.
 func (d *Draft) Set(e *Entry) (size int) {
-	parts := append(d.entry.parts[:0], e.parts...)
-	d.entry = *e
-	d.entry.parts = parts
-	d.entry.pieces = nil
-	d.entry.log, d.entry.older, d.entry.newer, d.entry.sameNumber = nil, nil, nil, nil
 	d.prepared = false
-	return e.size
+	return d.entry.inner().Share(e.inner())
 }
 
 // Entry returns the copy.
@@ -27,7 +22,7 @@ func (d *Draft) Entry() *Entry { return &d.entry }
 // Prepare does most of the parsing. It may run on any goroutine, beside any other use of p.
 func (p *Parser) Prepare(d *Draft) {
 	d.parser.leaseDeadline = p.leaseDeadline
-	d.parser.read(&d.entry)
+	d.parser.read(d.entry.inner())
 	d.prepared = true
 }
 

@@ -43,10 +43,3 @@ func detach(value reflect.Value) {
 	default:
 	}
 }
-
-// own replaces each string with a copy of it.
-func own(texts ...*string) {
-	for _, text := range texts {
-		*text = strings.Clone(*text)
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
@@ -52,7 +53,7 @@ func (p *Parser) parseBare(text string) {
 		p.parseKlogText(text)
 	}
 	if ev.Kind == KindLog {
-		ev.Message = WithoutValues(trimEnd(text))
+		ev.Message = WithoutValues(syntax.TrimEnd(text))
 		ev.Fields = ev.Fields[:0]
 	}
 }
@@ -64,7 +65,7 @@ func (p *Parser) parseBare(text string) {
 func (p *Parser) parseCloudLine(text string) bool {
 	level, rest, _ := strings.Cut(text, " ")
 	printed, rest, _ := strings.Cut(rest, " ")
-	logged, ok := parseTimestamp(printed)
+	logged, ok := syntax.ParseTimestamp(printed)
 	if !ok || levelNamed(level) == LevelUnknown {
 		return false
 	}
@@ -72,7 +73,7 @@ func (p *Parser) parseCloudLine(text string) bool {
 	p.setOwnTime(logged, printed)
 	p.parseBare(rest)
 	if p.event.Kind == KindLog {
-		p.event.Message = WithoutValues(trimEnd(text))
+		p.event.Message = WithoutValues(syntax.TrimEnd(text))
 	}
 	return true
 }
@@ -81,7 +82,7 @@ func (p *Parser) parseCloudLine(text string) bool {
 func (p *Parser) noteDamage(walked *rawjson.Walker, object string) {
 	switch ev := &p.event; {
 	case ev.Problem != "":
-	case walked.Broken() && !strings.HasSuffix(trimEnd(object), "}"):
+	case walked.Broken() && !strings.HasSuffix(syntax.TrimEnd(object), "}"):
 		ev.Problem = ProblemIncomplete
 	case walked.Broken(), walked.Rest() != "":
 		ev.Problem = ProblemMalformed

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
@@ -25,7 +26,7 @@ func (p *Parser) parseAudit(text string) bool {
 	if !auditjson.IsRecord(text) {
 		return false
 	}
-	p.readAudit(trimEnd(text))
+	p.readAudit(syntax.TrimEnd(text))
 	return true
 }
 
@@ -154,7 +155,7 @@ func (p *Parser) readResponseStatus(w *rawjson.Walker) {
 		switch key {
 		case "code":
 			// An export may have made it "500" or 500.0.
-			p.request.Status, _ = leadingNumber(rawjson.Text(w.Value()))
+			p.request.Status, _ = syntax.LeadingNumber(rawjson.Text(w.Value()))
 		case "message":
 			message = w.Text()
 		}

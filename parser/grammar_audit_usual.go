@@ -3,6 +3,7 @@ package parser
 import (
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
@@ -45,18 +46,18 @@ type day struct {
 	midnight int64
 }
 
-// parseTimestamp is the function of that name, but reads only the clock if the date is known.
+// ParseTimestamp is the function of that name, but reads only the clock if the date is known.
 func (d *day) parseTimestamp(s string) (time.Time, bool) {
 	if len(s) != len("2006-01-02T15:04:05.000000Z") || s[len(s)-1] != 'Z' {
-		return parseTimestamp(s)
+		return syntax.ParseTimestamp(s)
 	}
 	date, clock := s[:len(d.date)], s[len(d.date):len(s)-1]
-	sinceMidnight, ok := parseClock(clock)
+	sinceMidnight, ok := syntax.ParseClock(clock)
 	if isLeapSecond := clock[len("15:04:")] == '6'; !ok || isLeapSecond {
-		return parseTimestamp(s)
+		return syntax.ParseTimestamp(s)
 	}
 	if date != string(d.date[:]) || d.midnight == 0 {
-		midnight, ok := parseTimestamp(date + "00:00:00Z")
+		midnight, ok := syntax.ParseTimestamp(date + "00:00:00Z")
 		if !ok {
 			return time.Time{}, false
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
@@ -48,7 +49,7 @@ func TestRememberingTheDayChangesNoTime(t *testing.T) {
 	for range 20_000 {
 		printed := damage(random, "2026-02-28T23:50:50.622552Z")
 		got, gotOK := d.parseTimestamp(printed)
-		if want, ok := parseTimestamp(printed); gotOK != ok || ok && !got.Equal(want) {
+		if want, ok := syntax.ParseTimestamp(printed); gotOK != ok || ok && !got.Equal(want) {
 			t.Fatalf("%s gives %v, %v", printed, got, gotOK)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
@@ -14,7 +15,7 @@ func (p *Parser) parseEtcdJSON(text string) bool {
 	if strings.HasPrefix(text, `{"ts":1`) {
 		return false // klog's, which is far more common
 	}
-	object, following := cutLine(text)
+	object, following := syntax.CutLine(text)
 	var level, ts, caller, message string
 	fields := p.event.Fields
 	walker := rawjson.Walk(object)
@@ -34,7 +35,7 @@ func (p *Parser) parseEtcdJSON(text string) bool {
 			}
 		}
 	}
-	logged, dated := parseTimestamp(ts)
+	logged, dated := syntax.ParseTimestamp(ts)
 	if !dated || level == "" || caller == "" || message == "" && !walker.Broken() {
 		return false
 	}
@@ -43,7 +44,7 @@ func (p *Parser) parseEtcdJSON(text string) bool {
 	ev.Level = levelNamed(level)
 	ev.Caller = caller
 	ev.Fields = fields
-	ev.Message = trimEnd(message + following)
+	ev.Message = syntax.TrimEnd(message + following)
 	p.setOwnTime(logged, ts)
 	p.recognise()
 	return true
@@ -65,8 +66,8 @@ func (p *Parser) parseEtcdText(text string) bool {
 	}
 	ev := &p.event
 	ev.Level = levelNamed(text[len(layout)+1 : len(layout)+2])
-	ev.Message = trimEnd(text[front:])
-	if name, message, ok := strings.Cut(ev.Message, ": "); ok && isKey(name) {
+	ev.Message = syntax.TrimEnd(text[front:])
+	if name, message, ok := strings.Cut(ev.Message, ": "); ok && syntax.IsKey(name) {
 		ev.Caller = name
 		ev.Message = message
 	}
@@ -92,7 +93,7 @@ func (p *Parser) parseRaftText(text string) bool {
 	ev := &p.event
 	ev.Level = levelNamed(level)
 	ev.Caller = "raft"
-	ev.Message = trimEnd(message)
+	ev.Message = syntax.TrimEnd(message)
 	p.stamp.wall = wall
 	p.recognise()
 	return true

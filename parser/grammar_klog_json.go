@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
@@ -12,7 +13,7 @@ import (
 //
 //	{"ts":1798219166756.5813,"caller":"app/server.go:150","msg":"Version: v1.34.3","v":0}
 func (p *Parser) parseKlogJSON(text string) bool {
-	object, following := cutLine(text)
+	object, following := syntax.CutLine(text)
 	ev := &p.event
 	var ts, caller, msg, verbosity string
 	fields := ev.Fields
@@ -47,8 +48,8 @@ func (p *Parser) parseKlogJSON(text string) bool {
 	}
 	ev.PreciseTime = !isWholeSeconds(ts)
 	// Indented lines and a goroutine dump may have followed the object.
-	ev.Message = trimEnd(rawjson.Text(msg) + following)
-	if _, _, kind := cutTraceMarker(ev.Message); kind == traceHead {
+	ev.Message = syntax.TrimEnd(rawjson.Text(msg) + following)
+	if _, _, kind := syntax.CutTraceMarker(ev.Message); kind == syntax.TraceHead {
 		p.parseEmbeddedTrace(ev.Message)
 	} else {
 		p.recognise()
@@ -58,7 +59,7 @@ func (p *Parser) parseKlogJSON(text string) bool {
 
 // isWholeSeconds recognises a ts such as 1798219166, which klog does not print.
 func isWholeSeconds(ts string) bool {
-	_, digits := leadingNumber(ts)
+	_, digits := syntax.LeadingNumber(ts)
 	return digits == len(ts) && digits <= len("1798219166")
 }
 

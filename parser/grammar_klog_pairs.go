@@ -1,17 +1,18 @@
 package parser
 
 import (
-	"strconv"
 	"strings"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
 // parseKlogText reads what follows a klog header: free text, or a quoted message and pairs.
 func (p *Parser) parseKlogText(text string) {
 	ev := &p.event
-	ev.Message = trimEnd(text)
-	if message, rest, ok := cutQuoted(ev.Message); ok {
+	ev.Message = syntax.TrimEnd(text)
+	if message, rest, ok := syntax.CutQuoted(ev.Message); ok {
 		if fields, following, ok := appendPairs(ev.Fields, rest); ok {
 			ev.Message = message + following
 			ev.Fields = fields
@@ -31,12 +32,12 @@ func appendPairs(fields []Field, s string) (_ []Field, following string, ok bool
 		if s[0] != ' ' {
 			return nil, "", false
 		}
-		s = skipPadding(s)
+		s = syntax.SkipPadding(s)
 		if s == "" || s[0] == '\n' {
 			break
 		}
 		key, rest, found := strings.Cut(s, "=")
-		if !found || !isKey(key) {
+		if !found || !syntax.IsKey(key) {
 			return nil, "", false
 		}
 		var value string
@@ -48,28 +49,12 @@ func appendPairs(fields []Field, s string) (_ []Field, following string, ok bool
 	return fields, s, true
 }
 
-func isKey(s string) bool {
-	for i := range len(s) {
-		if !keyByte[s[i]] {
-			return false
-		}
-	}
-	return s != ""
-}
-
-var keyByte = func() (table [256]bool) {
-	for c := range table {
-		table[c] = c >= 0x80 || 'a' <= c|0x20 && c|0x20 <= 'z' || isDigit(byte(c)) || strings.ContainsRune("_-./", rune(c))
-	}
-	return table
-}()
-
 func cutPairValue(s string) (value, rest string, ok bool) {
 	if strings.HasPrefix(s, `"`) {
-		return cutQuoted(s)
+		return syntax.CutQuoted(s)
 	}
 	if after, opens := strings.CutPrefix(s, "<"); opens {
-		if lines, ok := strings.CutPrefix(skipPadding(after), "\n"); ok {
+		if lines, ok := strings.CutPrefix(syntax.SkipPadding(after), "\n"); ok {
 			value, rest = cutMultiline(lines)
 			return value, rest, true
 		}
@@ -88,7 +73,7 @@ func cutMultiline(s string) (value, rest string) {
 	var text strings.Builder
 	for first := true; s != ""; first = false {
 		line, after, _ := strings.Cut(s, "\n")
-		if closesValue(trimEnd(line)) {
+		if assemble.ClosesValue(syntax.TrimEnd(line)) {
 			return text.String(), s[strings.IndexByte(s, '>')+1:]
 		}
 		if !first {
@@ -131,22 +116,8 @@ func bareValueLen(s string) int {
 
 func startsWithKey(s string, separator byte) bool {
 	n := 0
-	for n < len(s) && keyByte[s[n]] {
+	for n < len(s) && syntax.KeyByte[s[n]] {
 		n++
 	}
 	return n > 0 && n < len(s) && s[n] == separator
-}
-
-// cutQuoted reads the Go-quoted string that s starts with.
-func cutQuoted(s string) (text, rest string, ok bool) {
-	n := rawjson.QuotedLen(s)
-	if n == 0 {
-		return "", s, false
-	}
-	text = s[1 : n-1]
-	if strings.IndexByte(text, '\\') < 0 {
-		return text, s[n:], true
-	}
-	text, err := strconv.Unquote(s[:n])
-	return text, s[n:], err == nil
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
@@ -15,12 +16,12 @@ func (p *Parser) parseLogrus(text string) bool {
 		return false
 	}
 	ev := &p.event
-	printed, rest, _ := cutQuoted(text[len("time="):])
-	pairs, following, ok := appendPairs(ev.Fields, trimEnd(rest))
+	printed, rest, _ := syntax.CutQuoted(text[len("time="):])
+	pairs, following, ok := appendPairs(ev.Fields, syntax.TrimEnd(rest))
 	if !ok || len(pairs) < 2 || pairs[0].Key != "level" || pairs[1].Key != "msg" {
 		return false
 	}
-	if logged, zoned := parseTimestamp(printed); zoned {
+	if logged, zoned := syntax.ParseTimestamp(printed); zoned {
 		p.setOwnTime(logged, printed)
 	} else if wall, err := time.Parse(time.DateTime, printed); err == nil {
 		p.stamp.wall = wall
@@ -38,25 +39,25 @@ func (p *Parser) parseLogrus(text string) bool {
 //
 //	WARN[2026-10-09T10:21:09.123456789Z] Slow SQL: SELECT 1  duration=5.5s
 func (p *Parser) parseLogrusTerminal(text string) bool {
-	if strings.HasPrefix(text, escape) {
-		text = withoutColours(text)
+	if strings.HasPrefix(text, syntax.Escape) {
+		text = syntax.WithoutColours(text)
 	}
 	const levelLen = len("WARN")
 	if len(text) <= levelLen || text[levelLen] != '[' {
 		return false
 	}
 	printed, message, _ := strings.Cut(text[levelLen+1:], "] ")
-	logged, dated := parseTimestamp(printed)
+	logged, dated := syntax.ParseTimestamp(printed)
 	level := levelNamed(text[:levelLen])
 	if !dated || level == LevelUnknown {
 		return false
 	}
 	ev := &p.event
 	ev.Level = level
-	ev.Message = trimEnd(message)
+	ev.Message = syntax.TrimEnd(message)
 	if gap := strings.LastIndex(ev.Message, "  "); gap >= 0 {
 		if fields, following, ok := appendPairs(ev.Fields, ev.Message[gap:]); ok {
-			ev.Message = trimEnd(ev.Message[:gap]) + following
+			ev.Message = syntax.TrimEnd(ev.Message[:gap]) + following
 			ev.Fields = fields
 		}
 	}
@@ -71,7 +72,7 @@ func (p *Parser) parseLogrusTerminal(text string) bool {
 func (p *Parser) parseKineJSON(text string) bool {
 	var message, severity, printed string
 	fields := p.event.Fields
-	walker := rawjson.Walk(trimEnd(text))
+	walker := rawjson.Walk(syntax.TrimEnd(text))
 	for key := range walker.Keys() {
 		switch key {
 		case "message":
@@ -84,7 +85,7 @@ func (p *Parser) parseKineJSON(text string) bool {
 			fields = append(fields, Field{key, rawjson.Text(walker.Value())})
 		}
 	}
-	logged, dated := parseTimestamp(printed)
+	logged, dated := syntax.ParseTimestamp(printed)
 	if !dated || message == "" || levelNamed(severity) == LevelUnknown || walker.Broken() || walker.Rest() != "" {
 		return false
 	}

@@ -6,12 +6,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 )
 
 // parseTrace reads the lines of a block. Whatever it cannot read makes the
 // event malformed, and the rest is still used.
-func (p *Parser) parseTrace(number string, parts []part) {
+func (p *Parser) parseTrace(number string, parts []assemble.Part) {
 	ev, t := &p.event, &p.trace
 	*t = Trace{Number: number, Steps: t.Steps[:0]}
 	p.traceFields = p.traceFields[:0]
@@ -21,12 +22,12 @@ func (p *Parser) parseTrace(number string, parts []part) {
 
 	hasAllSteps := ev.Problem == ""
 	depth := 0
-	if parts[0].shape != traceHead {
-		depth = len(parts[0].text) - len(strings.TrimLeft(parts[0].text, " "))
+	if parts[0].Shape() != syntax.TraceHead {
+		depth = len(parts[0].Text()) - len(strings.TrimLeft(parts[0].Text(), " "))
 	}
 	for len(parts) > 0 {
-		var line part
-		line, parts = nextTraceLine(parts)
+		var line assemble.Part
+		line, parts = assemble.NextTraceLine(parts)
 		if !p.parseTraceLine(&line, &depth) {
 			hasAllSteps = false
 			ev.Problem = cmp.Or(ev.Problem, ProblemMalformed)
@@ -43,55 +44,26 @@ func (p *Parser) parseTrace(number string, parts []part) {
 
 // parseEmbeddedTrace reads a whole block that stood in one string.
 func (p *Parser) parseEmbeddedTrace(block string) {
-	// Unquoting can triple a line's length, since each invalid byte becomes U+FFFD.
-	kept := rawjson.CutText(block, maxEntryBytes)
-	e := Entry{parts: p.parts[:0], tooLong: len(kept) < len(block)}
-	e.number, _, _ = cutTraceMarker(block)
-	for line := range strings.SplitSeq(kept, "\n") {
-		s := scannedLine{part: part{raw: line, text: line}}
-		if number, text, kind := cutTraceMarker(line); number == e.number {
-			s.text = text
-			s.shape = kind
-		}
-		if len(e.parts) > 0 && !e.fits(&s) {
-			e.tooLong = true
-			break
-		}
-		e.add(&s)
-	}
-	p.parts = e.parts
+	e := assemble.Block(block)
 	if p.event.Problem != ProblemTooLong {
-		p.event.Problem = e.problem()
+		p.event.Problem = e.Problem()
 	}
-	p.parseTrace(e.number, e.parts)
+	p.parseTrace(e.TraceNumber(), e.Parts())
 }
 
-// nextTraceLine joins a line of a block with those that a newline in one of
-// its values split off.
-func nextTraceLine(parts []part) (part, []part) {
-	line, n := parts[0], 1
-	for n < len(parts) && parts[n].shape == notTrace {
-		n++
-	}
-	if n > 1 {
-		line.text = (&Entry{parts: parts[:n]}).text()
-	}
-	return line, parts[n:]
-}
-
-func (p *Parser) parseTraceLine(line *part, depth *int) bool {
-	text := skipPadding(line.text)
-	switch line.shape {
-	case traceHead:
+func (p *Parser) parseTraceLine(line *assemble.Part, depth *int) bool {
+	text := syntax.SkipPadding(line.Text())
+	switch line.Shape() {
+	case syntax.TraceHead:
 		return p.parseHead(text)
-	case traceStep:
+	case syntax.TraceStep:
 		return p.parseItem(text[len("---"):], false, depth)
-	case traceSpan:
+	case syntax.TraceSpan:
 		return p.parseItem(text[len("["):], true, depth)
-	case oldStep:
+	case syntax.OldStep:
 		return p.parseOldStep(text)
-	case traceEnd:
-		total, _, _, ok := cutOldTimes(text)
+	case syntax.TraceEnd:
+		total, _, _, ok := syntax.CutOldTimes(text)
 		if ok {
 			p.trace.Duration = total
 		}
@@ -103,11 +75,11 @@ func (p *Parser) parseTraceLine(line *part, depth *int) bool {
 
 func (p *Parser) parseHead(text string) bool {
 	t := &p.trace
-	front, start, total, old, timed := cutHeadTimes(text)
+	front, start, total, old, timed := syntax.CutHeadTimes(text)
 	if !timed {
 		return p.parseCutHead(text)
 	}
-	name, fields, named := cutQuoted(front)
+	name, fields, named := syntax.CutQuoted(front)
 	t.Name = name
 	p.stamp.zonedStart = old
 	var dated bool
@@ -125,8 +97,8 @@ func (p *Parser) parseHead(text string) bool {
 // of the screen, where a pager puts ">". The fields before the cut still hold.
 func (p *Parser) parseCutHead(text string) bool {
 	t := &p.trace
-	text = strings.TrimSuffix(trimEnd(text), ">")
-	name, fields, named := cutQuoted(text)
+	text = strings.TrimSuffix(syntax.TrimEnd(text), ">")
+	name, fields, named := syntax.CutQuoted(text)
 	t.Name = name
 	if !named {
 		return false
@@ -143,11 +115,11 @@ func parseStart(s string) (time.Time, bool) {
 	if len(s) != len("30-Mar-2026 17:57:44.622") || s[2] != '-' || s[6] != '-' || s[11] != ' ' {
 		return time.Time{}, false
 	}
-	day, month := twoDigits(s), monthNamed(s[3:6])
-	year, digits := leadingNumber(s[7:])
-	clock, ok := parseClock(s[12:])
+	day, month := syntax.TwoDigits(s), syntax.MonthNamed(s[3:6])
+	year, digits := syntax.LeadingNumber(s[7:])
+	clock, ok := syntax.ParseClock(s[12:])
 	t := time.Date(year, month, day, 0, 0, 0, int(clock), time.UTC)
-	if !ok || day < 1 || day > 31 || month == 0 || digits != 4 || !plausibleTime(t) {
+	if !ok || day < 1 || day > 31 || month == 0 || digits != 4 || !syntax.PlausibleTime(t) {
 		return time.Time{}, false
 	}
 	return t, true
@@ -157,7 +129,7 @@ func parseStart(s string) (time.Time, bool) {
 func parseOldStart(s string) (time.Time, bool) {
 	words := strings.SplitN(s, " ", 4)
 	t, err := time.Parse("2006-01-02 15:04:05 -0700", strings.Join(words[:min(len(words), 3)], " "))
-	if err != nil || !plausibleTime(t) {
+	if err != nil || !syntax.PlausibleTime(t) {
 		return time.Time{}, false
 	}
 	return t, true
@@ -166,17 +138,17 @@ func parseOldStart(s string) (time.Time, bool) {
 // parseItem reads `"Txn call completed" err:<nil> 1101ms (17:57:45.722)]`.
 // Depth comes from the brackets, because flattening loses the indentation.
 func (p *Parser) parseItem(text string, span bool, depth *int) bool {
-	front, clock, closes, ok := cutClock(text)
+	front, clock, closes, ok := syntax.CutClock(text)
 	space := strings.LastIndexByte(front, ' ')
 	if !ok || space < 0 {
 		return false
 	}
 	millis, err := strconv.ParseInt(front[space+1:], 10, 40)
-	name, fields, named := cutQuoted(front[:space])
+	name, fields, named := syntax.CutQuoted(front[:space])
 	if err != nil || !named {
 		return false
 	}
-	step := Step{Span: span, Depth: min(*depth, maxSpanDepth), Name: name, Duration: time.Duration(millis) * time.Millisecond}
+	step := Step{Span: span, Depth: min(*depth, assemble.MaxSpanDepth), Name: name, Duration: time.Duration(millis) * time.Millisecond}
 	step.Fields, ok = p.splitFields(strings.TrimPrefix(fields, " "))
 	p.trace.Steps = append(p.trace.Steps, step)
 	p.clocks = append(p.clocks, clock)
@@ -189,7 +161,7 @@ func (p *Parser) parseItem(text string, span bool, depth *int) bool {
 
 // parseOldStep reads "[1.8s] [1.7s] Writing http response done count:60".
 func (p *Parser) parseOldStep(text string) bool {
-	cumulative, own, name, ok := cutOldTimes(text)
+	cumulative, own, name, ok := syntax.CutOldTimes(text)
 	if !ok {
 		return false
 	}

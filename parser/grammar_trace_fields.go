@@ -1,6 +1,10 @@
 package parser
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
+)
 
 // splitFields reads "key:value,key:value". Values are not escaped, so one ends
 // at a comma before something that looks like a key.
@@ -51,10 +55,10 @@ func fieldValueLen(key, s string) int {
 // startsWithFieldKey allows spaces inside a key, as in "Shard Name:".
 func startsWithFieldKey(s string) bool {
 	n := 0
-	for n < len(s) && (keyByte[s[n]] && s[n] != '/' || n > 0 && s[n] == ' ') {
+	for n < len(s) && (syntax.KeyByte[s[n]] && s[n] != '/' || n > 0 && s[n] == ' ') {
 		n++
 	}
-	return n > 0 && n < len(s) && s[n] == ':' && !isDigit(s[0])
+	return n > 0 && n < len(s) && s[n] == ':' && !syntax.IsDigit(s[0])
 }
 
 // A keyOrder is how one range of releases prints the fields of a request.

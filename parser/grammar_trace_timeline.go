@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 )
 
 // placeSteps turns the printed clocks into offsets. A step's clock is its end,
@@ -12,7 +14,7 @@ func placeSteps(t *Trace, clocks []time.Duration) {
 	// Kubernetes 1.19 to 1.21 print 00 for the seconds.
 	secondsLost := !slices.ContainsFunc(clocks, func(c time.Duration) bool { return c%time.Minute >= time.Second })
 	startClock := t.Start.Sub(t.Start.Truncate(24 * time.Hour))
-	var reached [maxSpanDepth + 2]time.Duration // the latest clock at each depth
+	var reached [assemble.MaxSpanDepth + 2]time.Duration // the latest clock at each depth
 	for i := range t.Steps {
 		step := &t.Steps[i]
 		expected := reached[step.Depth] + step.Duration

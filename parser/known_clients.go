@@ -3,6 +3,8 @@ package parser
 import (
 	"cmp"
 	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 )
 
 // This file reads the lines of the API server's clients: the controller manager, the scheduler, the kubelet and any other.
@@ -58,7 +60,7 @@ func denial(words string) knownMessage {
 func (p *Parser) readFailedDiscovery(rest string) bool {
 	api, problem, _ := strings.Cut(rest, ": ")
 	group, version, ok := strings.Cut(api, "/")
-	if !ok || !isKey(api) {
+	if !ok || !syntax.IsKey(api) {
 		return false
 	}
 	if strings.HasPrefix(p.said, "deletion of namespace ") {
@@ -133,7 +135,7 @@ func (p *Parser) readLostLease(rest string) bool {
 
 // leaseName finds "NAMESPACE/NAME" in a field, right after the pattern, or in the URL of the failed call.
 func (p *Parser) leaseName(rest string) string {
-	if name := cmp.Or(p.event.Field("lock"), p.event.Field("lease"), between(rest, " ", ": ")); isKey(name) && strings.Count(name, "/") == 1 {
+	if name := cmp.Or(p.event.Field("lock"), p.event.Field("lease"), between(rest, " ", ": ")); syntax.IsKey(name) && strings.Count(name, "/") == 1 {
 		return name
 	}
 	path := between(p.errorText(), "/namespaces/", `?": `)

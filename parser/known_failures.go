@@ -3,6 +3,8 @@ package parser
 import (
 	"cmp"
 	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 )
 
 // This file reads the lines in which the API server or a client of it says what failed.
@@ -36,7 +38,7 @@ func cutCall(text string) (url, problem string, ok bool) {
 	if !ok {
 		return "", text, false
 	}
-	if url, problem, quoted := cutQuoted(call); quoted {
+	if url, problem, quoted := syntax.CutQuoted(call); quoted {
 		return url, problem, true
 	}
 	url, problem, _ = strings.Cut(call, ": ")
@@ -66,7 +68,7 @@ func (p *Parser) readKMSFailure(rest string) bool {
 func (p *Parser) readConversionFailure(rest string) bool {
 	version, rest, isType := strings.Cut(rest, ", Kind=")
 	kind, rest, _ := strings.Cut(rest, " ")
-	if !isType || !isKey(version) || !isKey(kind) {
+	if !isType || !syntax.IsKey(version) || !syntax.IsKey(kind) {
 		return false
 	}
 	group, _, _ := strings.Cut(version, "/")
@@ -82,14 +84,14 @@ func (p *Parser) readConversionFailure(rest string) bool {
 
 // readQuotedAPIService reads `"v1beta1.metrics.k8s.io" failed with: …`.
 func (p *Parser) readQuotedAPIService(rest string) bool {
-	name, problem, ok := cutQuoted(rest)
+	name, problem, ok := syntax.CutQuoted(rest)
 	return ok && p.report(Trouble{Subject: name, Reason: failureReason(problem)})
 }
 
 // readUnavailableAPIService reads "v1beta1.metrics.k8s.io failed with: failing or missing response from …".
 func (p *Parser) readUnavailableAPIService(rest string) bool {
 	name, _, _ := strings.Cut(p.errorText(), " failed with: ")
-	return isKey(name) && p.report(Trouble{Subject: name, Reason: failureReason(rest)})
+	return syntax.IsKey(name) && p.report(Trouble{Subject: name, Reason: failureReason(rest)})
 }
 
 func (p *Parser) readExpiredCertificate(string) bool {
@@ -113,9 +115,9 @@ func (p *Parser) readAuthenticationFailure(string) bool {
 
 // readCacheBehind reads "9100, current: 8800".
 func (p *Parser) readCacheBehind(rest string) bool {
-	_, wantedDigits := leadingNumber(rest)
+	_, wantedDigits := syntax.LeadingNumber(rest)
 	current, ok := strings.CutPrefix(rest[wantedDigits:], ", current: ")
-	_, currentDigits := leadingNumber(current)
+	_, currentDigits := syntax.LeadingNumber(current)
 	if !ok || wantedDigits == 0 || currentDigits == 0 {
 		return false
 	}
@@ -130,26 +132,22 @@ func (p *Parser) readFailedChecks(string) bool {
 	var names []string
 	for line := range strings.Lines(p.said) {
 		check, isFailed := strings.CutPrefix(strings.TrimSpace(line), "[-]")
-		if name, _, ok := strings.Cut(check, " failed"); isFailed && ok && isKey(name) {
+		if name, _, ok := strings.Cut(check, " failed"); isFailed && ok && syntax.IsKey(name) {
 			names = append(names, name)
 		}
 	}
 	if len(names) > 0 {
 		return p.report(Trouble{Subject: strings.Join(names, ",")})
 	}
-	first, _ := cutLine(p.said)
+	first, _ := syntax.CutLine(p.said)
 	before, after, _ := strings.Cut(first, " check failed: ")
 	switch {
 	case strings.Contains(before, " "), strings.Contains(after, " "):
 		return false
-	case isHealthEndpoint(after):
+	case syntax.IsHealthEndpoint(after):
 		return p.report(Trouble{Subject: before})
 	}
-	return isHealthEndpoint(before) && p.report(Trouble{Subject: after})
-}
-
-func isHealthEndpoint(name string) bool {
-	return name == "healthz" || name == "livez" || name == "readyz"
+	return syntax.IsHealthEndpoint(before) && p.report(Trouble{Subject: after})
 }
 
 // readTooLarge takes the subject from "failed to list *core.Secret: …". It refuses the same

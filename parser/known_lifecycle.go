@@ -1,6 +1,10 @@
 package parser
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
+)
 
 // This file reads the lines of a process that starts, serves and stops.
 
@@ -31,7 +35,7 @@ func (p *Parser) readControllerManagerStart(rest string) bool {
 }
 
 func (p *Parser) readFlagValue(rest string) bool {
-	value, _, ok := cutQuoted(rest)
+	value, _, ok := syntax.CutQuoted(rest)
 	p.addField("value", value)
 	return ok
 }
@@ -48,9 +52,9 @@ func (p *Parser) readCrash(string) bool {
 // readVersion refuses the versions of other programs, which do not start like "v1.28".
 func (p *Parser) readVersion(string) bool {
 	version, isTagged := strings.CutPrefix(strings.TrimPrefix(p.said, "Version: "), "v")
-	_, digits := leadingNumber(version)
+	_, digits := syntax.LeadingNumber(version)
 	minor, hasMinor := strings.CutPrefix(version[digits:], ".")
-	return isTagged && digits > 0 && hasMinor && minor != "" && isDigit(minor[0])
+	return isTagged && digits > 0 && hasMinor && minor != "" && syntax.IsDigit(minor[0])
 }
 
 // readAddedAPI reads "apps v1 to ResourceManager". The core group has no name.

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 )
 
 // This file reads the lines that tell of one request.
@@ -17,7 +19,7 @@ func (p *Parser) readHTTP(rest string) bool {
 
 // readBareHTTP reads 1.18's `verb="GET" URI="/api" latency=2.5s resp=200 UserAgent="…" srcIP="…": `.
 func (p *Parser) readBareHTTP(string) bool {
-	line, _ := cutLine(p.said)
+	line, _ := syntax.CutLine(p.said)
 	fields, _, ok := appendPairs(nil, " "+strings.TrimRight(line, ": "))
 	return ok && p.takeServedRequest(fields)
 }
@@ -71,7 +73,7 @@ func (p *Parser) readTimeout(rest string) bool {
 	if pairs, _, ok := appendPairs(nil, strings.TrimPrefix(rest, ":")); ok && rest != "" {
 		fields = pairs
 	} else if quote := strings.Index(rest, ` "`); quote >= 0 {
-		uri, _, _ := cutQuoted(rest[quote+1:])
+		uri, _, _ := syntax.CutQuoted(rest[quote+1:])
 		fields = []Field{{"method", rest[strings.LastIndexByte(rest[:quote], ' ')+1 : quote]}, {"URI", uri}}
 	}
 	if field(fields, "URI") != "" || field(fields, "path") != "" {

@@ -3,6 +3,7 @@ package parser
 import (
 	"strings"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
@@ -133,7 +134,7 @@ func loggedStatus(printed string) string {
 	case !introducesError(front):
 		return printed
 	}
-	if text, _, whole := cutQuoted(printed[len(front):]); whole {
+	if text, _, whole := syntax.CutQuoted(printed[len(front):]); whole {
 		return text
 	}
 	return quoted

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
@@ -190,7 +191,7 @@ func programIn(command string) string {
 	for rest != "" {
 		if strings.HasPrefix(rest, "%2F") || strings.HasPrefix(rest, "%2f") {
 			rest = rest[len("%2F"):]
-		} else if rest[0] < 0x80 && keyByte[rest[0]] {
+		} else if rest[0] < 0x80 && syntax.KeyByte[rest[0]] {
 			rest = rest[1:]
 		} else {
 			return strings.TrimSuffix(command, rest) + auditjson.Gap

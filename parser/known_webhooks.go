@@ -1,6 +1,10 @@
 package parser
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
+)
 
 // readWebhookFailure reads "open NAME: failed calling webhook …".
 func (p *Parser) readWebhookFailure(rest string) bool {
@@ -20,7 +24,7 @@ func (p *Parser) readWebhookError(rest string) bool {
 }
 
 func (p *Parser) readNamedWebhookError(rest string) bool {
-	name, problem, ok := cutQuoted(rest)
+	name, problem, ok := syntax.CutQuoted(rest)
 	if ok {
 		p.describeFailure(name, problem)
 	}
@@ -28,7 +32,7 @@ func (p *Parser) readNamedWebhookError(rest string) bool {
 }
 
 func (p *Parser) readWebhookDenial(rest string) bool {
-	name, _, ok := cutQuoted(rest)
+	name, _, ok := syntax.CutQuoted(rest)
 	if ok {
 		p.webhook = Webhook{Name: name}
 		p.event.Webhook = &p.webhook

@@ -3,6 +3,7 @@ package parser
 import (
 	"strings"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
@@ -42,7 +43,7 @@ const longestSearched = 4096
 // searchedPart returns the start of a text's first line. It ends before the fields
 // of a request or the key of an object, which a client chooses and no quotes set apart.
 func searchedPart(text string) string {
-	text, _ = cutLine(text[:min(len(text), longestSearched)])
+	text, _ = syntax.CutLine(text[:min(len(text), longestSearched)])
 	text, _, _ = strings.Cut(text, "url:/")
 	text, _, _ = strings.Cut(text, "user-agent:")
 	text, _, _ = strings.Cut(text, "Key: /")

@@ -36,11 +36,3 @@ const (
 	// SplitOff splits none.
 	SplitOff
 )
-
-const (
-	maxEntryBytes   = 1 << 20
-	maxEntryLines   = 10_000
-	maxSpanDepth    = 32
-	maxPendingBytes = 16 << 20
-	maxPending      = 10_000
-)

@@ -3,6 +3,9 @@ package parser
 import (
 	"strings"
 	"time"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 )
 
 // A Parser turns entries into events. An entry whose Line has a Time always
@@ -27,7 +30,6 @@ type Parser struct {
 	// Scratch space for one entry.
 	stamp    stamp
 	said     string // the message, or the error that it only introduces
-	parts    []part
 	clocks   []time.Duration
 	sentence []byte
 }
@@ -44,52 +46,51 @@ func NewParser(opts Options) *Parser {
 // Parse returns the event of an entry. It is valid until the next call; its
 // strings stay valid as long as the Text of the lines.
 func (p *Parser) Parse(e *Entry) *Event {
-	ev := p.read(e)
+	ev := p.read(e.inner())
 	ev.Time = p.calendar.place(&p.stamp, ev.Trace)
 	return ev
 }
 
 // read fills p.event and p.stamp. It depends on no earlier entry, which only the calendar does.
-func (p *Parser) read(e *Entry) *Event {
+func (p *Parser) read(e *assemble.Entry) *Event {
 	ev := &p.event
 	fields := ev.Fields[:0]
 	*ev = Event{}
 	ev.Kind = KindLog
-	ev.Level = e.header.level()
+	header := e.Header()
+	ev.Level = levelOfSeverity(header.Severity)
 	ev.Fields = fields
-	ev.PID = e.header.pid
-	ev.Caller = e.header.caller
-	ev.Prefix = e.prefix.text
-	ev.Server = e.prefix.server()
-	ev.Problem = e.problem()
+	ev.PID = header.PID
+	ev.Caller = header.Caller
+	ev.Prefix, _ = e.Prefix()
+	ev.Server = e.Server()
+	ev.Problem = e.Problem()
 	p.stamp.begin(e)
 
-	switch {
-	case e.number != "" && e.wrapped && len(e.parts) == 1 && strings.Contains(e.parts[0].text, "\n"):
-		p.parseEmbeddedTrace(traceMarker + e.number + "]: " + e.parts[0].text)
-	case e.number != "":
-		p.parseTrace(e.number, e.parts)
-	case e.header.severity != 0:
-		p.parseKlogText(e.text())
+	switch number, parts := e.TraceNumber(), e.Parts(); {
+	case number != "" && e.Wrapped() && len(parts) == 1 && strings.Contains(parts[0].Text(), "\n"):
+		p.parseEmbeddedTrace(syntax.TraceMarker + number + "]: " + parts[0].Text())
+	case number != "":
+		p.parseTrace(number, parts)
+	case header.Severity != 0:
+		p.parseKlogText(e.Text())
 	default:
-		p.parseHeaderless(e.text())
+		p.parseHeaderless(e.Text())
 	}
-	ev.PreciseTime = ev.PreciseTime || e.header.severity != 0 || ev.Trace != nil && !ev.Trace.Start.IsZero()
+	ev.PreciseTime = ev.PreciseTime || header.Severity != 0 || ev.Trace != nil && !ev.Trace.Start.IsZero()
 	return ev
 }
 
-// text returns the entry's lines without their prefixes and header.
-func (e *Entry) text() string {
-	if len(e.parts) == 1 {
-		return e.parts[0].text
+func levelOfSeverity(severity byte) string {
+	switch severity {
+	case 'I':
+		return LevelInfo
+	case 'W':
+		return LevelWarning
+	case 'E':
+		return LevelError
+	case 'F':
+		return LevelFatal
 	}
-	var text strings.Builder
-	text.Grow(e.size)
-	for i := range e.parts {
-		if i > 0 {
-			text.WriteByte('\n')
-		}
-		text.WriteString(e.parts[i].text)
-	}
-	return text.String()
+	return LevelUnknown
 }

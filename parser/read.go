@@ -7,6 +7,8 @@ import (
 	"io"
 	"iter"
 	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 )
 
 // Events parses one log, given as lines with or without their newlines.
@@ -37,7 +39,7 @@ func Read(r io.Reader, opts Options) iter.Seq2[*Event, error] {
 		a := NewAssembler(opts, func(e *Entry) { more = more && yield(p.Parse(e), nil) })
 
 		var start strings.Builder
-		_, err := io.CopyN(&start, r, maxEntryBytes)
+		_, err := io.CopyN(&start, r, assemble.MaxEntryBytes)
 		p.Foresee(start.String())
 		all := io.Reader(strings.NewReader(start.String()))
 		if err == nil {

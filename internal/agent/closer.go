@@ -9,8 +9,8 @@ import (
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/metrics"
 	"github.com/klogtrace/klogtrace/internal/pipeline"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
 // A closer makes the events that no chunk holds whole: those of closed entries,
@@ -31,7 +31,7 @@ func newCloser(cfg *config.Pipeline, agent string, held *carry.Carry, set *metri
 	return c
 }
 
-func (c *closer) entries(closed []*parser.Entry) []*carry.Closed {
+func (c *closer) entries(closed []*assemble.Entry) []*carry.Closed {
 	for _, e := range closed {
 		// An entry gets the id of the first of its kind in a chunk, so that the id does not depend on the cut.
 		// The pieces of an entry past a limit may be alike, and must get different ids.

@@ -76,7 +76,7 @@ type Flusher struct {
 // New opens state_dir and the sink.
 func New(cfg Config, env Env) (*Flusher, error) {
 	f := &Flusher{cfg: cfg.Pipeline, now: env.Now, log: env.Log, metrics: env.Metrics, backoff: deliver.NewBackoff()}
-	f.carry = carry.New(f.cfg.Parser, f.now())
+	f.carry = carry.New(f.cfg.Assembly(), f.now())
 	dir, err := openDir(cfg.Delivery, f.log)
 	if err == nil {
 		f.state, err = openState(dir, f.carry, f.log, f.now())

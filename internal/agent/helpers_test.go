@@ -13,10 +13,10 @@ import (
 	"github.com/klogtrace/klogtrace/internal/logging"
 	"github.com/klogtrace/klogtrace/internal/metrics"
 	"github.com/klogtrace/klogtrace/internal/pipeline"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
 // A rig is a Flusher with a fake clock, a store and a log, which outlive its restarts.
@@ -138,7 +138,7 @@ func throughStream(t testing.TB, log string, options ...string) []testlog.Event 
 		Panicked: func(report string) { t.Error(report) },
 	})
 	assembler := chain.NewAssembler(chain.Entry)
-	assembler.Add(&parser.Line{Source: "tag", Text: log, Meta: &event.Origin{Tag: "tag"}})
+	assembler.Add(&assemble.Line{Source: "tag", Text: log, Meta: &event.Origin{Tag: "tag"}})
 	assembler.Flush()
 	chain.Finish(stalls.Flush()...)
 	return testlog.Events(t, string(lines))

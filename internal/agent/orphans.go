@@ -10,7 +10,7 @@ import (
 // adopt takes over a default directory that has lost its output, and closes it. Its fragments
 // are sent as they are. After an error it is offered again, and its events keep their ids.
 func (f *Flusher) adopt(ctx context.Context, orphan *statedir.Dir) error {
-	held := carry.New(f.cfg.Parser, f.now())
+	held := carry.New(f.cfg.Assembly(), f.now())
 	theirs, err := openState(orphan, held, f.log, f.now())
 	if err != nil {
 		return err

@@ -13,8 +13,8 @@ import (
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/metrics"
 	"github.com/klogtrace/klogtrace/internal/pipeline"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
 // What one chunk may put in the carry-over. Its other fragments are sent as they are.
@@ -26,7 +26,7 @@ const (
 // A splitter divides a chunk into whole entries and fragments, the same way on
 // every retry. It changes nothing but its own plan.
 type splitter struct {
-	opts    parser.Options
+	opts    assemble.Options
 	zones   *zone.Zones
 	metrics *metrics.Set
 	reader  *chunk.Reader
@@ -57,7 +57,7 @@ func (b *budget) spend(f carry.Fragment, divisor int) bool {
 
 func newSplitter(cfg *config.Pipeline, agent string, zones *zone.Zones, set *metrics.Set, log *slog.Logger) *splitter {
 	keys := chunk.Keys{Text: cfg.TextKeys, Source: cfg.SourceKeys, KeepBodies: cfg.KeepRaw}
-	sp := &splitter{opts: cfg.Parser, zones: zones, metrics: set, reader: chunk.NewReader(keys)}
+	sp := &splitter{opts: cfg.Assembly(), zones: zones, metrics: set, reader: chunk.NewReader(keys)}
 	surveying := *cfg
 	if cfg.Parser.ZoneOf != nil {
 		surveying.Parser.ZoneOf = sp.plan.zoneOf
@@ -129,7 +129,7 @@ func (sp *splitter) split(view *carry.View, from int) *plan {
 	return &sp.plan
 }
 
-func (sp *splitter) takeEntry(e *parser.Entry) {
+func (sp *splitter) takeEntry(e *assemble.Entry) {
 	if !carry.IsFragment(e) {
 		sp.takeWhole(e)
 		return
@@ -155,7 +155,7 @@ func (sp *splitter) decideRest(records int) {
 	for _, f := range nearest {
 		held[f] = sp.held.spend(f, 1)
 	}
-	asWhole := parser.NewAssembler(sp.opts, sp.takeWhole)
+	asWhole := assemble.New(sp.opts, sp.takeWhole)
 	for _, f := range sp.undecided {
 		if held[f] {
 			sp.planHold(f)
@@ -167,7 +167,7 @@ func (sp *splitter) decideRest(records int) {
 	sp.undecided = nil
 }
 
-func (sp *splitter) takeWhole(e *parser.Entry) {
+func (sp *splitter) takeWhole(e *assemble.Entry) {
 	if again := sp.plan.view.Reread(e); again != nil {
 		sp.plan.addStep(step{reread: again})
 	}

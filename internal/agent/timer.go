@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/klogtrace/klogtrace/internal/agent/carry"
-	"github.com/klogtrace/klogtrace/parser"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 )
 
 // Tick closes what has waited long enough, and sends the outbox.
@@ -15,7 +15,7 @@ func (f *Flusher) Tick(ctx context.Context) {
 	f.outlet.Measure()
 	f.locked(func() { f.carry.Stopwatch.Tick(f.now()) })
 	err := f.closeAndShip(ctx,
-		func() []*parser.Entry { return f.carry.Expire(f.cfg.TraceTimeout) },
+		func() []*assemble.Entry { return f.carry.Expire(f.cfg.TraceTimeout) },
 		func() []*carry.Closed { return f.closer.quietStalls(f.cfg.TraceTimeout) })
 	if err != nil && ctx.Err() == nil {
 		f.log.Warn("held events will be sent later", "error", err)
@@ -31,9 +31,9 @@ func (f *Flusher) Tick(ctx context.Context) {
 }
 
 // closeAndShip closes fragments a portion at a time, and then stalls. It ships the outbox after each.
-func (f *Flusher) closeAndShip(ctx context.Context, closePortion func() []*parser.Entry, endStalls func() []*carry.Closed) error {
+func (f *Flusher) closeAndShip(ctx context.Context, closePortion func() []*assemble.Entry, endStalls func() []*carry.Closed) error {
 	for {
-		var entries []*parser.Entry
+		var entries []*assemble.Entry
 		s := new(shipment)
 		f.locked(func() {
 			s.addClosed(f.carry.Claim())

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/config/accessor"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -39,4 +40,9 @@ var readingOptions = []Option{
 	{Name: "lease_deadline", Group: ReadingGroup, Default: "10s",
 		Help: "The renew deadline of leader election, for `lease.deadline_used`",
 		set:  into(parsePositiveDuration, func(c *Config) *time.Duration { return &c.Parser.LeaseDeadline })},
+}
+
+// Assembly returns the options of an assembler.
+func (r *Reading) Assembly() assemble.Options {
+	return assemble.Options{Split: assemble.Split(r.Parser.Split), KeepBodies: r.Parser.KeepBodies}
 }

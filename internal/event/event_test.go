@@ -9,26 +9,27 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
 // encodeAll passes emit the raw text and JSON of each entry.
-func encodeAll(split parser.Split, lines []parser.Line, emit func(raw string, line []byte)) {
+func encodeAll(split parser.Split, lines []assemble.Line, emit func(raw string, line []byte)) {
 	opts := parser.Options{Split: split, Year: 2026}
 	p, origin := parser.NewParser(opts), &Origin{Tag: "kube.apiserver"}
 	var ids IDs
 	var enc Encoder
 	var line []byte
-	a := parser.NewAssembler(opts, func(e *parser.Entry) {
-		ev := Event{Event: p.Parse(e), Origin: origin}
+	a := assemble.New(assemble.Options{Split: assemble.Split(split)}, func(e *assemble.Entry) {
+		ev := Event{Event: p.Parse((*parser.Entry)(e)), Origin: origin}
 		ev.ID = ids.OfEntry(e, ev.Event, origin)
 		line = enc.Append(line[:0], &ev)
 		emit(e.Raw(), line)
 	})
 	for i := range lines {
 		if a.Add(&lines[i]); lines[i].Pos%7 == 1 {
-			a.Release(func(*parser.Entry) bool { return false })
+			a.Release(func(*assemble.Entry) bool { return false })
 		}
 	}
 	a.Flush()
@@ -44,7 +45,7 @@ func TestEventOfTheReadme(t *testing.T) {
 	var want bytes.Buffer
 	testlog.Must(t, json.Compact(&want, []byte(shown)))
 	var got string
-	encodeAll(parser.SplitAuto, []parser.Line{{Text: block}}, func(_ string, line []byte) { got += string(line) })
+	encodeAll(parser.SplitAuto, []assemble.Line{{Text: block}}, func(_ string, line []byte) { got += string(line) })
 	testlog.Expect(t, "event", got, want.String()+"\n")
 }
 
@@ -83,7 +84,7 @@ func FuzzLine(f *testing.F) {
 	}
 	seen := map[string]bool{}
 	for _, name := range []string{testlog.ClusterB, "logs/lab/v1.34-json.log"} {
-		encodeAll(parser.SplitAuto, []parser.Line{{Text: testlog.Read(name)}}, func(raw string, line []byte) {
+		encodeAll(parser.SplitAuto, []assemble.Line{{Text: testlog.Read(name)}}, func(raw string, line []byte) {
 			if kind := name + testlog.Events(f, string(line))[0].Get("kind"); !seen[kind] {
 				seen[kind] = true
 				f.Add(raw)
@@ -92,7 +93,7 @@ func FuzzLine(f *testing.F) {
 	}
 	f.Add(testlog.Read(testlog.ClusterA)[:600])
 	f.Fuzz(func(t *testing.T, text string) {
-		encodeAll(parser.SplitAuto, []parser.Line{{Text: text}}, func(_ string, line []byte) { expectValid(t, line) })
+		encodeAll(parser.SplitAuto, []assemble.Line{{Text: text}}, func(_ string, line []byte) { expectValid(t, line) })
 	})
 }
 
@@ -104,10 +105,10 @@ func FuzzAssembler(f *testing.F) {
 		f.Add(testlog.Flatten(testlog.Lines(name)), uint64(0x10203))
 	}
 	f.Fuzz(func(t *testing.T, log string, flags uint64) {
-		var lines []parser.Line
+		var lines []assemble.Line
 		for i, text := range strings.Split(log, "\n") {
 			bits := flags >> (i % 21 * 3)
-			lines = append(lines, parser.Line{Text: text, Pos: i, Source: []string{"a", "b"}[bits&1], Partial: bits&6 == 6})
+			lines = append(lines, assemble.Line{Text: text, Pos: i, Source: []string{"a", "b"}[bits&1], Partial: bits&6 == 6})
 		}
 		kept := 0
 		encodeAll(parser.Split(flags%3), lines, func(raw string, line []byte) {

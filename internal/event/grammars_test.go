@@ -5,13 +5,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
 // expectRoundTrip checks that each event of a log is valid, and comes back whole from its JSON.
 func expectRoundTrip(t *testing.T, log string) {
-	encodeAll(parser.SplitAuto, []parser.Line{{Text: log}}, func(_ string, line []byte) {
+	encodeAll(parser.SplitAuto, []assemble.Line{{Text: log}}, func(_ string, line []byte) {
 		expectValid(t, line)
 		decoded, err := Decode(string(line))
 		testlog.Must(t, err)
@@ -30,7 +31,7 @@ func TestEventsOfIncidentsAndCasesRoundTrip(t *testing.T) {
 func addOneOfEachKind(f *testing.F, pattern string) {
 	seen := make(map[string]bool)
 	for _, name := range testlog.Names(pattern) {
-		encodeAll(parser.SplitAuto, []parser.Line{{Text: testlog.Read(name)}}, func(raw string, line []byte) {
+		encodeAll(parser.SplitAuto, []assemble.Line{{Text: testlog.Read(name)}}, func(raw string, line []byte) {
 			ev := testlog.Events(f, string(line))[0]
 			if sort := ev.Get("kind") + ev.Get("cause.class") + ev.Get("trouble.reason"); !seen[sort] {
 				seen[sort] = true

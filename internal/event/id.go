@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -61,7 +62,7 @@ func (ids *IDs) Skip() { ids.repeats.skip() }
 
 // OfEntry returns the id of an entry. One with a precise time of its own is
 // known by its text, wherever it is read, unless other machines print it too. Any other is also known by where it stood.
-func (ids *IDs) OfEntry(e *parser.Entry, parsed *parser.Event, origin *Origin) ID {
+func (ids *IDs) OfEntry(e *assemble.Entry, parsed *parser.Event, origin *Origin) ID {
 	first := e.First()
 	ids.text = e.AppendRaw(ids.text[:0])
 	if parsed.PreciseTime {
@@ -77,7 +78,7 @@ func (ids *IDs) OfEntry(e *parser.Entry, parsed *parser.Event, origin *Origin) I
 
 // othersMayPrint reports whether another agent may read the same entry from the same source. The members of
 // etcd print the same line at the same time, with no pid, and a tag need not say whose log it is.
-func (ids *IDs) othersMayPrint(parsed *parser.Event, l *parser.Line, origin *Origin) bool {
+func (ids *IDs) othersMayPrint(parsed *parser.Event, l *assemble.Line, origin *Origin) bool {
 	if parsed.PID != 0 || parsed.Trace != nil || parsed.Audit != nil || bytes.HasPrefix(ids.text, []byte(`{"ts":`)) {
 		return false
 	}
@@ -86,14 +87,14 @@ func (ids *IDs) othersMayPrint(parsed *parser.Event, l *parser.Line, origin *Ori
 }
 
 // OfLine returns the id of something that was not parsed, by its content and its place.
-func (ids *IDs) OfLine(content string, l *parser.Line, origin *Origin) ID {
+func (ids *IDs) OfLine(content string, l *assemble.Line, origin *Origin) ID {
 	ids.text = append(ids.text[:0], content...)
 	return ids.ofPlace(l, origin)
 }
 
 // ofPlace adds to the text where it stood. In a chunk that is its position. In
 // a file it is the last entry with a precise time, and the runtime's time if there is one.
-func (ids *IDs) ofPlace(l *parser.Line, origin *Origin) ID {
+func (ids *IDs) ofPlace(l *assemble.Line, origin *Origin) ID {
 	if origin.Chunk != (ID{}) {
 		ids.text = append(ids.text, origin.Chunk[:]...)
 		ids.text = binary.AppendUvarint(ids.text, uint64(l.Pos))
@@ -116,7 +117,7 @@ func (ids *IDs) ofPlace(l *parser.Line, origin *Origin) ID {
 }
 
 // ofText tells identical entries apart by their number. The first keeps its hash.
-func (ids *IDs) ofText(l *parser.Line, origin *Origin, at time.Time) ID {
+func (ids *IDs) ofText(l *assemble.Line, origin *Origin, at time.Time) ID {
 	source := cmp.Or(origin.IDSource, l.Source)
 	if source != ids.source || l.Stream != ids.stream || ids.log == (xxh3.Uint128{}) {
 		ids.source = source

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/klogtrace/klogtrace/internal/pipeline"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -36,7 +37,7 @@ type group struct {
 var groups = sync.Pool{New: func() any { return new(group) }}
 
 // add takes the next entry. Its text must never be overwritten.
-func (p *parallel) add(e *parser.Entry) {
+func (p *parallel) add(e *assemble.Entry) {
 	if p.cores == 1 {
 		p.chain.Entry(e)
 		return
@@ -48,7 +49,7 @@ func (p *parallel) add(e *parser.Entry) {
 	if g.used == len(g.drafts) {
 		g.drafts = append(g.drafts, new(parser.Draft))
 	}
-	g.bytes += g.drafts[g.used].Set(e)
+	g.bytes += g.drafts[g.used].Set((*parser.Entry)(e))
 	g.used++
 	if g.used == groupEntries || g.bytes >= groupBytes {
 		p.start(g)

@@ -11,9 +11,9 @@ import (
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/input/export"
 	"github.com/klogtrace/klogtrace/internal/pipeline"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
 // A file is one of those that make up a log, or a store.
@@ -46,7 +46,7 @@ type Stream struct {
 	afterFlush []func()
 
 	// Pos counts the ticks spent waiting for input, by which entries expire.
-	line  parser.Line
+	line  assemble.Line
 	file  *file            // that of the latest record
 	files map[string]*file // by name, which is the tag of their events
 	log   logKey           // that of line
@@ -223,7 +223,7 @@ func (s *Stream) tick() {
 }
 
 // isDue gives a finished entry one whole tick for its continuation lines.
-func (s *Stream) isDue(e *parser.Entry) bool {
+func (s *Stream) isDue(e *assemble.Entry) bool {
 	waited := time.Duration(s.line.Pos-e.LastPos()-1) * tickEvery
 	return waited >= s.cfg.TraceTimeout || waited > 0 && !e.Open()
 }

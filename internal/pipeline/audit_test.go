@@ -6,6 +6,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
 )
@@ -41,7 +42,7 @@ func TestOnlyKeepRawShowsBodies(t *testing.T) {
 	testlog.ExpectContains(t, shown(newRig(t, "", "keep_raw", "on"), record), testlog.Secret)
 
 	panicking := newRig(t, "")
-	panicking.parse = func(*parser.Entry) *parser.Event { panic("a fault of ours") }
+	panicking.parse = func(*assemble.Entry) *parser.Event { panic("a fault of ours") }
 	testlog.ExpectLacks(t, shown(panicking, record), testlog.Secret)
 
 	r, damages := newRig(t, "agent"), []string{"", "x", `"`, "}", `\`}

@@ -9,6 +9,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/metrics"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/pipeline/redact"
 	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
@@ -36,7 +37,7 @@ type Chain struct {
 	Ends
 	cfg    *config.Pipeline
 	parser *parser.Parser
-	parse  func(*parser.Entry) *parser.Event
+	parse  func(*assemble.Entry) *parser.Event
 	filter filter
 	ids    event.IDs
 	event  event.Event
@@ -46,7 +47,7 @@ type Chain struct {
 // NewChain returns a Chain. The agent goes into some ids; "" stands for the host's name.
 func NewChain(cfg *config.Pipeline, agent string, ends Ends) *Chain {
 	c := &Chain{Ends: ends, cfg: cfg, parser: parser.NewParser(cfg.Parser), filter: newFilter(cfg), shaper: redact.New(&cfg.Events)}
-	c.parse = c.parser.Parse
+	c.parse = func(e *assemble.Entry) *parser.Event { return c.parser.Parse((*parser.Entry)(e)) }
 	c.ids.Agent = agent
 	if agent == "" {
 		c.ids.Agent, _ = os.Hostname() // without one, ids rest on the entry's place alone
@@ -64,9 +65,9 @@ func (c *Chain) Foresee(text string) (found bool) {
 func (c *Chain) ForgetEntries() { c.ids.Reset() }
 
 // Entry takes an entry through every stage. The Meta of its lines is their *event.Origin.
-func (c *Chain) Entry(e *parser.Entry) { c.entry(e, c.parse) }
+func (c *Chain) Entry(e *assemble.Entry) { c.entry(e, c.parse) }
 
-func (c *Chain) entry(e *parser.Entry, parse func(*parser.Entry) *parser.Event) {
+func (c *Chain) entry(e *assemble.Entry, parse func(*assemble.Entry) *parser.Event) {
 	mayDropEarly := c.mayDropEarly(e)
 	if mayDropEarly && c.Metrics == nil && c.Observe == nil && c.filter.dropsByHeader(e) {
 		c.ids.Skip()
@@ -93,7 +94,7 @@ func (c *Chain) entry(e *parser.Entry, parse func(*parser.Entry) *parser.Event) 
 
 // mayDropEarly reports whether nothing but metrics and stalls needs an entry that the filters drop.
 // That is so in a chunk. In a file, later entries may take their dates and ids from it.
-func (c *Chain) mayDropEarly(e *parser.Entry) bool {
+func (c *Chain) mayDropEarly(e *assemble.Entry) bool {
 	if c.filter.keepsAll || c.Admit != nil {
 		return false
 	}
@@ -110,14 +111,14 @@ func (c *Chain) raw(lines string) string {
 }
 
 // Textless takes a record that has no text. Its event keeps its keys.
-func (c *Chain) Textless(l *parser.Line) {
+func (c *Chain) Textless(l *assemble.Line) {
 	ev := c.begin(&parser.Event{Time: l.Time.UTC(), Kind: parser.KindLog, Level: parser.LevelUnknown, Problem: "no_text"}, l)
 	ev.ID = c.ids.OfLine(ev.Origin.Keys, l, ev.Origin)
 	c.Finish(ev)
 }
 
 // begin completes a parsed entry with what came with its first line.
-func (c *Chain) begin(parsed *parser.Event, first *parser.Line) *event.Event {
+func (c *Chain) begin(parsed *parser.Event, first *assemble.Line) *event.Event {
 	origin := first.Meta.(*event.Origin)
 	parsed.Server = cmp.Or(parsed.Server, origin.Server, c.cfg.Server)
 	c.event = event.Event{Event: parsed, Origin: origin, Stream: cmp.Or(origin.Stream, first.Stream)}

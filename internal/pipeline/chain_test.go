@@ -8,6 +8,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/metrics"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
@@ -41,7 +42,7 @@ func newRig(t *testing.T, agent string, options ...string) *rig {
 
 func (r *rig) read(a *Assembler, origin event.Origin, lines ...string) []testlog.Event {
 	for _, text := range lines {
-		a.Add(&parser.Line{Text: text, Meta: &origin})
+		a.Add(&assemble.Line{Text: text, Meta: &origin})
 	}
 	a.Flush()
 	r.Finish(r.stalls.Flush()...)
@@ -55,7 +56,7 @@ func (r *rig) events(origin event.Origin, lines ...string) []testlog.Event {
 func TestPanicInParsingCostsOneEntry(t *testing.T) {
 	r := newRig(t, "")
 	parse := r.parse
-	r.parse = func(e *parser.Entry) *parser.Event {
+	r.parse = func(e *assemble.Entry) *parser.Event {
 		if strings.Contains(e.Raw(), "trap") {
 			panic("a fault of ours")
 		}
@@ -70,7 +71,7 @@ func TestPanicInParsingCostsOneEntry(t *testing.T) {
 func TestPanicInAssemblingLosesNoLine(t *testing.T) {
 	r := newRig(t, "")
 	armed := true
-	a := r.NewAssembler(func(e *parser.Entry) {
+	a := r.NewAssembler(func(e *assemble.Entry) {
 		if armed {
 			armed = false
 			panic("a fault of ours")

@@ -1,6 +1,9 @@
 package pipeline
 
-import "github.com/klogtrace/klogtrace/parser"
+import (
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
+	"github.com/klogtrace/klogtrace/parser"
+)
 
 // Prepare does the part of the stages that needs no other entry. It may run on any goroutine.
 func (c *Chain) Prepare(d *parser.Draft) {
@@ -10,5 +13,5 @@ func (c *Chain) Prepare(d *parser.Draft) {
 
 // Draft is Entry for one that may have been prepared.
 func (c *Chain) Draft(d *parser.Draft) {
-	c.entry(d.Entry(), func(*parser.Entry) *parser.Event { return c.parser.Finish(d) })
+	c.entry((*assemble.Entry)(d.Entry()), func(*assemble.Entry) *parser.Event { return c.parser.Finish(d) })
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -34,8 +35,8 @@ func (f *filter) keepsLevel(level string) bool {
 }
 
 // dropsByHeader reports whether an entry's header is enough to show that its event would be dropped.
-func (f *filter) dropsByHeader(e *parser.Entry) bool {
-	level, isMessage := e.MessageLevel()
+func (f *filter) dropsByHeader(e *assemble.Entry) bool {
+	level, isMessage := (*parser.Entry)(e).MessageLevel()
 	return isMessage && (!f.keepsMessages || !f.keepsLevel(level))
 }
 

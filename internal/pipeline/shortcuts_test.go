@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
 // oddLines are those that a shortcut could take for plain, or that change how the next line is read.
@@ -89,7 +89,7 @@ func (r *rig) everythingFrom(lines []string, ending string, inChunk bool) string
 	}
 	a := r.NewAssembler(r.Entry)
 	for pos, text := range lines {
-		line := parser.Line{Text: text + ending, Time: readAt, Pos: pos, Meta: &origin}
+		line := assemble.Line{Text: text + ending, Time: readAt, Pos: pos, Meta: &origin}
 		if pos%50 == 0 {
 			line.Source = "second"
 		}

@@ -17,6 +17,8 @@ const module = "github.com/klogtrace/klogtrace/"
 // layers lists the packages from the lowest up. One may import those of lower layers, and its own subpackages.
 var layers = [][]string{
 	{"rawjson", "logging", "terminal", "timerange"},
+	{"pipeline/syntax"},
+	{"pipeline/assemble"},
 	{"parser"},
 	{"event"},
 	{"config"},
@@ -48,7 +50,11 @@ func topOf(path string) string {
 	if !isOurs {
 		return ""
 	}
-	top, _, _ := strings.Cut(strings.TrimPrefix(rest, "internal/"), "/")
+	rest = strings.TrimPrefix(rest, "internal/")
+	if layerOf(rest) >= 0 {
+		return rest // an inner package may have a layer of its own
+	}
+	top, _, _ := strings.Cut(rest, "/")
 	return top
 }
 

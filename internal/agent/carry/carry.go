@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/parser"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 )
 
 // The limits on fragments and closed events together. One chunk may pass them.
@@ -27,7 +27,7 @@ type Carry struct {
 }
 
 // New returns an empty Carry.
-func New(opts parser.Options, now time.Time) *Carry {
+func New(opts assemble.Options, now time.Time) *Carry {
 	c := &Carry{Stopwatch: Stopwatch{now: now, failed: make(map[event.ID]failure)}}
 	c.Fragments = Fragments{
 		opts: opts, stopwatch: &c.Stopwatch, changes: &c.changes,

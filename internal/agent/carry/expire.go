@@ -3,7 +3,7 @@ package carry
 import (
 	"time"
 
-	"github.com/klogtrace/klogtrace/parser"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 )
 
 // Expire closes a portion of the fragments that have waited in vain. Call it until it returns none.
-func (fs *Fragments) Expire(timeout time.Duration) (closed []*parser.Entry) {
+func (fs *Fragments) Expire(timeout time.Duration) (closed []*assemble.Entry) {
 	return fs.closePortion(func(f *fragment) bool { return fs.hasExpired(f, timeout) })
 }
 
@@ -33,14 +33,16 @@ func (fs *Fragments) hasExpired(f *fragment, timeout time.Duration) bool {
 }
 
 // CloseAny closes a portion of the fragments, whatever their age. Call it until it returns none.
-func (fs *Fragments) CloseAny() (closed []*parser.Entry) {
+func (fs *Fragments) CloseAny() (closed []*assemble.Entry) {
 	return fs.closePortion(func(*fragment) bool { return true })
 }
 
 // CloseUnsaved closes a portion of the fragments whose text the state file does not get. Call it until it returns none.
-func (fs *Fragments) CloseUnsaved() (closed []*parser.Entry) { return fs.closePortion(fs.staysOffDisk) }
+func (fs *Fragments) CloseUnsaved() (closed []*assemble.Entry) {
+	return fs.closePortion(fs.staysOffDisk)
+}
 
-func (fs *Fragments) closePortion(due func(*fragment) bool) []*parser.Entry {
+func (fs *Fragments) closePortion(due func(*fragment) bool) []*assemble.Entry {
 	before := fs.bytes
 	for element := fs.byAge.Front(); element != nil && before-fs.bytes < portionBytes; {
 		f := element.Value.(*fragment)
@@ -54,7 +56,7 @@ func (fs *Fragments) closePortion(due func(*fragment) bool) []*parser.Entry {
 
 // Evict closes the oldest fragments while there are too many. Closed events do
 // not count: during an outage, closing a fragment for their sake would free nothing.
-func (fs *Fragments) Evict() (closed []*parser.Entry) {
+func (fs *Fragments) Evict() (closed []*assemble.Entry) {
 	for fs.byAge.Len() > maxEntries || fs.bytes > maxBytes {
 		fs.close(fs.byAge.Front().Value.(*fragment))
 	}
@@ -63,5 +65,5 @@ func (fs *Fragments) Evict() (closed []*parser.Entry) {
 
 func (fs *Fragments) close(f *fragment) {
 	fs.remove(f)
-	assemble(fs.opts, []*fragment{f}, fs.closeEntry).Flush()
+	reassemble(fs.opts, []*fragment{f}, fs.closeEntry).Flush()
 }

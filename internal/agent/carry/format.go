@@ -12,8 +12,8 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/deliver/frame"
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
 // The state file is a header line and then frames. Each frame is a savedChange
@@ -219,7 +219,7 @@ func (c *Carry) apply(changes []*savedChange) {
 
 func (c *Carry) restoreFragment(saved savedFragment) {
 	f := &fragment{
-		line: parser.Line{
+		line: assemble.Line{
 			Source: saved.Source, Stream: saved.Stream, Text: saved.Text, Time: saved.Time, Pos: saved.Pos, Meta: saved.Origin.restore(),
 			RuntimeTime: saved.RuntimeTime, Partial: saved.Partial, Overflow: saved.Overflow, Unwrapped: saved.Unwrapped,
 		},

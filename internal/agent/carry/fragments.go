@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/parser"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 )
 
 // Fragments holds the fragments: the parts of entries that a chunk boundary cut.
@@ -17,7 +17,7 @@ import (
 // Its methods return the entries that they close: those that are whole at last,
 // and those that will wait no longer.
 type Fragments struct {
-	opts      parser.Options
+	opts      assemble.Options
 	stopwatch *Stopwatch
 	changes   *changes
 
@@ -28,8 +28,8 @@ type Fragments struct {
 	waitingChanges int
 	bytes          int
 
-	earliest time.Time       // of the records of the chunk being committed
-	closed   []*parser.Entry // by the method that is running
+	earliest time.Time         // of the records of the chunk being committed
+	closed   []*assemble.Entry // by the method that is running
 }
 
 type blockKey struct{ source, stream, number string }
@@ -45,7 +45,7 @@ const (
 
 // A fragment's first group of fields never changes while it is held, so a View may read it without the lock.
 type fragment struct {
-	line      parser.Line
+	line      assemble.Line
 	number    string // "" unless it joins by trace number
 	position  position
 	waiting   bool      // for the next line of its log, whatever that carries
@@ -66,13 +66,13 @@ func (f *fragment) size() int {
 }
 
 // IsFragment reports whether the rest of an entry may be in another chunk.
-func IsFragment(e *parser.Entry) bool { return e.Open() || e.Headless() }
+func IsFragment(e *assemble.Entry) bool { return e.Open() || e.Headless() }
 
 // A Fragment is a copy of an entry for which IsFragment holds.
 type Fragment struct{ f *fragment }
 
 // Copy returns an entry as a Fragment.
-func Copy(e *parser.Entry) Fragment {
+func Copy(e *assemble.Entry) Fragment {
 	f := &fragment{line: e.Line(), waiting: e.Waiting()}
 	if !f.line.Partial {
 		f.number = strings.Clone(e.TraceNumber())
@@ -86,18 +86,18 @@ func Copy(e *parser.Entry) Fragment {
 }
 
 // Line returns all of the fragment as one line.
-func (f Fragment) Line() *parser.Line { return &f.f.line }
+func (f Fragment) Line() *assemble.Line { return &f.f.line }
 
 // Size returns the bytes that holding the fragment takes, those of its record's keys included.
 func (f Fragment) Size() int { return f.f.size() }
 
 // Hold takes a fragment in, and joins it with those of its block.
-func (fs *Fragments) Hold(f Fragment) (closed []*parser.Entry) {
+func (fs *Fragments) Hold(f Fragment) (closed []*assemble.Entry) {
 	fs.join(fs.stamp(f.f, nil))
 	return fs.takeClosed()
 }
 
-func (fs *Fragments) takeClosed() []*parser.Entry {
+func (fs *Fragments) takeClosed() []*assemble.Entry {
 	closed := fs.closed
 	fs.closed = nil
 	return closed
@@ -145,7 +145,7 @@ func (fs *Fragments) join(fresh *fragment) {
 	}
 	group := append(related, fresh)
 	slices.SortStableFunc(group, func(a, b *fragment) int { return cmp.Compare(a.position, b.position) })
-	assemble(fs.opts, group, func(e *parser.Entry) {
+	reassemble(fs.opts, group, func(e *assemble.Entry) {
 		if f := stillFragment(e); f != nil {
 			fs.insert(cmp.Or(findSame(group, f), fs.stamp(f, nil)))
 		} else {
@@ -154,8 +154,8 @@ func (fs *Fragments) join(fresh *fragment) {
 	}).Flush()
 }
 
-func assemble(opts parser.Options, group []*fragment, emit func(*parser.Entry)) *parser.Assembler {
-	a := parser.NewAssembler(opts, emit)
+func reassemble(opts assemble.Options, group []*fragment, emit func(*assemble.Entry)) *assemble.Assembler {
+	a := assemble.New(opts, emit)
 	for _, f := range group {
 		a.Add(&f.line)
 	}
@@ -163,7 +163,7 @@ func assemble(opts parser.Options, group []*fragment, emit func(*parser.Entry)) 
 }
 
 // stillFragment returns a copy of an entry that can take more lines, or else nil.
-func stillFragment(e *parser.Entry) *fragment {
+func stillFragment(e *assemble.Entry) *fragment {
 	if !IsFragment(e) {
 		return nil
 	}
@@ -174,7 +174,7 @@ func stillFragment(e *parser.Entry) *fragment {
 	return f
 }
 
-func (fs *Fragments) closeEntry(e *parser.Entry) { fs.closed = append(fs.closed, e.Clone()) }
+func (fs *Fragments) closeEntry(e *assemble.Entry) { fs.closed = append(fs.closed, e.Clone()) }
 
 // Supersede drops the fragments whose lines have been read again, as part of a whole entry.
 func (fs *Fragments) Supersede(again *Reread) { fs.dropContained(again.key, again.text) }

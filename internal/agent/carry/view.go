@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/parser"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 )
 
 // A View is what splitting a chunk needs to know of the carry-over. It is a
@@ -21,7 +21,7 @@ type View struct {
 	Chunk Chunk
 
 	first          bool
-	opts           parser.Options
+	opts           assemble.Options
 	waiting        map[string][]*fragment // by source, until a resumption takes them
 	waitingChanges int
 	keys           map[blockKey]bool
@@ -33,13 +33,13 @@ type View struct {
 
 // A resumption is the waiting fragments of one source, assembled again so that they can take more lines.
 type resumption struct {
-	assembler *parser.Assembler
+	assembler *assemble.Assembler
 	// loaded are in the assembler. Those before them, which are too many, only stop waiting.
 	loaded, tooMany []*fragment
 
 	// What has come out of the assembler.
 	overtaken, fragments []*fragment
-	whole                []*parser.Entry
+	whole                []*assemble.Entry
 }
 
 // View returns a View of a chunk.
@@ -70,7 +70,7 @@ func (c *Carry) Outdated(v *View) bool {
 
 // Takes is shown each line of the chunk, and reports whether it continues a
 // waiting fragment. The answer at the chunk's first sight holds for every retry.
-func (v *View) Takes(l *parser.Line) bool {
+func (v *View) Takes(l *assemble.Line) bool {
 	if !v.first {
 		return v.Chunk.Taken.Has(l.Pos)
 	}
@@ -95,12 +95,12 @@ func (v *View) Takes(l *parser.Line) bool {
 }
 
 // wouldSwell reports whether a record has so many lines, and keys so large, that its events would not fit in the carry-over.
-func wouldSwell(l *parser.Line) bool {
+func wouldSwell(l *assemble.Line) bool {
 	return strings.Count(l.Text, "\n")*len(l.Meta.(*event.Origin).Keys) > maxBytes/4
 }
 
 // resumptionFor returns nil if no fragment waits for a line.
-func (v *View) resumptionFor(l *parser.Line) *resumption {
+func (v *View) resumptionFor(l *assemble.Line) *resumption {
 	if r := v.running[l.Source]; r != nil {
 		return r
 	}
@@ -116,16 +116,16 @@ func (v *View) resumptionFor(l *parser.Line) *resumption {
 	return r
 }
 
-func newResumption(opts parser.Options, waiting []*fragment) *resumption {
+func newResumption(opts assemble.Options, waiting []*fragment) *resumption {
 	const mostLoaded = 64 // logs merged into one source
 	cut := max(len(waiting)-mostLoaded, 0)
 	r := &resumption{tooMany: waiting[:cut], loaded: waiting[cut:]}
 	slices.SortStableFunc(r.loaded, func(a, b *fragment) int { return a.notBefore.Compare(b.notBefore) })
-	r.assembler = assemble(opts, r.loaded, r.take)
+	r.assembler = reassemble(opts, r.loaded, r.take)
 	return r
 }
 
-func (r *resumption) take(e *parser.Entry) {
+func (r *resumption) take(e *assemble.Entry) {
 	// After chunks out of order, several fragments of one log may be waiting.
 	// Loading a later one pushes out the earlier, which can still join by its number.
 	if isLoading := r.assembler == nil; isLoading {
@@ -139,7 +139,7 @@ func (r *resumption) take(e *parser.Entry) {
 
 // releaseFinished takes the entries that wait no longer, and reports whether any still does.
 func (r *resumption) releaseFinished() (waiting bool) {
-	r.assembler.Release(func(e *parser.Entry) bool {
+	r.assembler.Release(func(e *assemble.Entry) bool {
 		waiting = waiting || e.Waiting()
 		return !e.Waiting()
 	})
@@ -161,7 +161,7 @@ type Reread struct {
 }
 
 // Reread returns nil unless a fragment has the trace number of a whole entry.
-func (v *View) Reread(e *parser.Entry) *Reread {
+func (v *View) Reread(e *assemble.Entry) *Reread {
 	if len(v.keys) == 0 || e.TraceNumber() == "" {
 		return nil
 	}
@@ -182,7 +182,7 @@ func (v *View) WillHold(f Fragment) {
 
 // Resume begins the commit of a first sight. It gives the waiting fragments the
 // lines that they took, and remembers the chunk.
-func (c *Carry) Resume(v *View) (closed []*parser.Entry) {
+func (c *Carry) Resume(v *View) (closed []*assemble.Entry) {
 	c.earliest = v.earliest
 	for _, r := range v.resumptions {
 		c.resume(r)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config/accessor"
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/parser"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 )
 
 // Keys says where a record keeps its text, and what tells its log from others.
@@ -28,7 +28,7 @@ type Keys struct {
 // index in the chunk. Its Text is borrowed: it points into the chunk's buffer,
 // which the next chunk overwrites.
 type Record struct {
-	parser.Line
+	assemble.Line
 	HasText bool
 }
 
@@ -71,7 +71,7 @@ func (r *Reader) Reset(tag, data string, fingerprint event.ID) {
 	r.wrapping = wrapping{}
 	r.in.reset(data)
 	r.inside.reset("")
-	r.record = Record{Line: parser.Line{Pos: -1}}
+	r.record = Record{Line: assemble.Line{Pos: -1}}
 	r.body.reset()
 	r.json.in.reset("")
 }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
 type m = testlog.Map
@@ -115,7 +115,7 @@ func TestTextThatLooksLikeAnEnvelopeIsNotUnwrappedTwice(t *testing.T) {
 	records, err := readAll(newReader(), chunkOf(testlog.Map{"stream", "stderr", "_p", "F", "log", text}, testlog.Map{"stream", "stderr", "log", text}, testlog.Map{"log", text}))
 	testlog.Must(t, err)
 	var raws []string
-	a := parser.NewAssembler(parser.Options{}, func(e *parser.Entry) { raws = append(raws, e.Raw()) })
+	a := assemble.New(assemble.Options{}, func(e *assemble.Entry) { raws = append(raws, e.Raw()) })
 	for i := range records {
 		a.Add(&records[i].Line)
 		a.Flush()

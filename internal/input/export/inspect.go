@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -34,15 +35,15 @@ func newLineInspector() lineInspector { return lineInspector{parser.NewParser(pa
 func (p lineInspector) inspect(text string) (g lineFacts) {
 	defer func() { _ = recover() }() // the reading meets the same fault, and reports it
 	text, _, _ = strings.Cut(text, "\n")
-	assembler := parser.NewAssembler(parser.Options{Split: parser.SplitOff}, func(e *parser.Entry) {
-		ev := p.parser.Parse(e)
+	assembler := assemble.New(assemble.Options{Split: assemble.SplitOff}, func(e *assemble.Entry) {
+		ev := p.parser.Parse((*parser.Entry)(e))
 		g = lineFacts{recognised: IsRecognised(ev), writer: e.Writer(), number: e.TraceNumber(), isHead: !e.Headless()}
 		g.isLine = ev.PreciseTime || ev.Trace != nil
 		if ev.PreciseTime {
 			g.at = ev.Time
 		}
 	})
-	assembler.Add(&parser.Line{Text: text})
+	assembler.Add(&assemble.Line{Text: text})
 	assembler.Flush()
 	return g
 }

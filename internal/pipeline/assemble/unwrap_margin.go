@@ -1,8 +1,9 @@
-package parser
+package assemble
 
 import (
 	"strings"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
@@ -37,7 +38,7 @@ func trimLine(text string) string {
 func trimStart(text string) string {
 	const numberWidth = 6
 	padded := strings.TrimLeft(text, " ")
-	_, digits := leadingNumber(padded)
+	_, digits := syntax.LeadingNumber(padded)
 	if rest, isNumbered := strings.CutPrefix(padded[digits:], "\t"); isNumbered && digits > 0 && len(text)-len(rest) > numberWidth {
 		text = rest
 	}

@@ -1,4 +1,4 @@
-package parser
+package assemble
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
@@ -15,9 +16,9 @@ type Entry struct {
 	first   Line
 	lastPos int
 	prefix  prefix
-	header  header
+	header  syntax.Header
 	number  string
-	parts   []part
+	parts   []Part
 	size    int
 	depth   int    // spans open at the last line
 	pieces  []byte // a partial line so far
@@ -48,12 +49,6 @@ func (e *Entry) LastPos() int { return e.lastPos }
 
 // TraceNumber returns the number of the block, or "" for other entries.
 func (e *Entry) TraceNumber() string { return e.number }
-
-// MessageLevel returns the level of an entry that has a klog header and is no
-// part of a trace. The event of such an entry is never of kind trace or audit.
-func (e *Entry) MessageLevel() (level string, isMessage bool) {
-	return e.header.level(), e.header.severity != 0 && e.number == ""
-}
 
 // Open reports whether lines yet to come could be part of the entry.
 func (e *Entry) Open() bool {
@@ -128,33 +123,17 @@ func (e *Entry) Clone() *Entry {
 	return &clone
 }
 
-func (e *Entry) problem() string {
-	switch {
-	case e.tooLong:
-		return ProblemTooLong
-	case e.headless:
-		return ProblemNoHeader
-	case e.partial, e.number == "" && e.unfinished:
-		return ProblemIncomplete
-	case e.number != "" && !e.old && !e.hasEnd():
-		return ProblemIncomplete
-	case e.old && len(e.parts) == 1: // the slowest step is always printed
-		return ProblemIncomplete
-	}
-	return ""
-}
-
-func (e *Entry) hasEnd() bool { return e.parts[len(e.parts)-1].shape == traceEnd }
+func (e *Entry) hasEnd() bool { return e.parts[len(e.parts)-1].shape == syntax.TraceEnd }
 
 // fits reports whether a line can be added within the limits.
 func (e *Entry) fits(s *scannedLine) bool {
-	return e.size+len(s.raw) <= maxEntryBytes && len(e.parts) < maxEntryLines &&
-		(s.shape != traceSpan || e.depth < maxSpanDepth)
+	return e.size+len(s.raw) <= MaxEntryBytes && len(e.parts) < maxEntryLines &&
+		(s.shape != syntax.TraceSpan || e.depth < MaxSpanDepth)
 }
 
 // add appends a line, and notes whether it leaves the entry visibly unfinished.
 func (e *Entry) add(s *scannedLine) {
-	e.parts = append(e.parts, s.part)
+	e.parts = append(e.parts, s.Part)
 	e.size += len(s.raw) + 1
 	if e.number != "" {
 		e.followTrace(s)
@@ -162,46 +141,46 @@ func (e *Entry) add(s *scannedLine) {
 	}
 	if len(e.parts) == 1 {
 		e.mayGoOn = announcesMore(s)
-		e.cutRecord = s.header.severity == 0 && !s.wrapped && !e.tooLong && auditjson.IsCutShort(s.text)
+		e.cutRecord = s.header.Severity == 0 && !s.wrapped && !e.tooLong && auditjson.IsCutShort(s.text)
 	} else {
 		e.mayGoOn = !e.unfinished
 	}
-	text := trimEnd(s.text)
+	text := syntax.TrimEnd(s.text)
 	switch {
-	case s.header.severity != 0:
+	case s.header.Severity != 0:
 		e.unfinished = strings.HasSuffix(text, "=<") && text[0] == '"'
 	case e.tooLong && len(e.parts) == 1 && strings.HasPrefix(text, "\t"):
 		e.unfinished = true // the rest of a value that was cut
-	case e.unfinished && closesValue(text):
+	case e.unfinished && ClosesValue(text):
 		e.unfinished = strings.HasSuffix(text, "=<")
 	}
 }
 
-// closesValue recognises the " >" after the lines of a key=< value. Journald
+// ClosesValue recognises the " >" after the lines of a key=< value. Journald
 // drops its space.
-func closesValue(line string) bool {
+func ClosesValue(line string) bool {
 	line = strings.TrimPrefix(line, " ")
 	return line == ">" || strings.HasPrefix(line, "> ")
 }
 
 func (e *Entry) followTrace(s *scannedLine) {
-	if s.shape == traceSpan {
+	if s.shape == syntax.TraceSpan {
 		e.depth++
 	}
-	if s.shape == oldStep || s.shape == traceEnd {
+	if s.shape == syntax.OldStep || s.shape == syntax.TraceEnd {
 		e.unfinished = false
-		e.old = e.old || e.headless && s.shape == oldStep
+		e.old = e.old || e.headless && s.shape == syntax.OldStep
 		return
 	}
-	if s.shape == traceHead || s.shape == notTrace {
-		if _, _, _, old, ok := cutHeadTimes(s.text); ok {
+	if s.shape == syntax.TraceHead || s.shape == syntax.NotTrace {
+		if _, _, _, old, ok := syntax.CutHeadTimes(s.text); ok {
 			e.unfinished = false
 			e.old = old
 			return
 		}
 	}
-	_, _, closes, ok := cutClock(s.text)
-	e.unfinished = !ok || s.shape == traceHead
+	_, _, closes, ok := syntax.CutClock(s.text)
+	e.unfinished = !ok || s.shape == syntax.TraceHead
 	e.depth = max(e.depth-closes, 0)
 }
 
@@ -209,12 +188,12 @@ func (e *Entry) followTrace(s *scannedLine) {
 // total that no further one would have been printed.
 func (e *Entry) accountedFor() bool {
 	const shortestPrinted = 20 * time.Millisecond
-	reached, _, _, ok := cutOldTimes(e.parts[len(e.parts)-1].text)
+	reached, _, _, ok := syntax.CutOldTimes(e.parts[len(e.parts)-1].text)
 	if !ok {
 		return false
 	}
 	for i := range e.parts {
-		if _, _, printed, _, ok := cutHeadTimes(e.parts[i].text); ok {
+		if _, _, printed, _, ok := syntax.CutHeadTimes(e.parts[i].text); ok {
 			total, err := time.ParseDuration(printed)
 			return err == nil && total-reached < shortestPrinted
 		}
@@ -225,7 +204,7 @@ func (e *Entry) accountedFor() bool {
 // detach copies the entry's text, so that it pins none of the caller's buffers.
 func (e *Entry) detach() {
 	if e.owned == 0 && len(e.parts) > 0 {
-		own(&e.prefix.text, &e.prefix.origin, &e.prefix.loose, &e.header.caller, &e.number)
+		own(&e.prefix.text, &e.prefix.origin, &e.prefix.loose, &e.header.Caller, &e.number)
 	}
 	for ; e.owned < len(e.parts); e.owned++ {
 		p := &e.parts[e.owned]
@@ -235,5 +214,12 @@ func (e *Entry) detach() {
 		} else {
 			p.text = strings.Clone(p.text)
 		}
+	}
+}
+
+// own replaces each string with a copy of it.
+func own(texts ...*string) {
+	for _, text := range texts {
+		*text = strings.Clone(*text)
 	}
 }

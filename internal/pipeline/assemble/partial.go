@@ -1,4 +1,4 @@
-package parser
+package assemble
 
 import (
 	"github.com/klogtrace/klogtrace/internal/rawjson"
@@ -26,10 +26,10 @@ func (a *Assembler) addPiece(l *Line) {
 		a.addText(&first, string(pieces))
 		return
 	}
-	if len(pieces) > maxEntryBytes {
+	if len(pieces) > MaxEntryBytes {
 		pieces = a.dropBodiesOfPieces(&first, pieces)
 	}
-	if len(pieces) > maxEntryBytes {
+	if len(pieces) > MaxEntryBytes {
 		rest := a.addFront(&first, string(pieces))
 		pieces = append(pieces[:0], rest...)
 	}
@@ -52,9 +52,9 @@ func (a *Assembler) addFront(l *Line, text string) string {
 	if a.isFlattened(&s) {
 		text = a.addFlattened(l, text, true)
 	}
-	for len(text) > maxEntryBytes {
+	for len(text) > MaxEntryBytes {
 		l.Overflow = true
-		front := rawjson.CutText(text, maxEntryBytes)
+		front := rawjson.CutText(text, MaxEntryBytes)
 		a.addUnsplit(l, front)
 		text = text[len(front):]
 	}
@@ -74,6 +74,6 @@ func (a *Assembler) showPartial(e *Entry) {
 	var s scannedLine
 	a.scan(&s, &e.first, text)
 	e.describe(&s, s.number)
-	e.parts = append(e.parts, s.part)
+	e.parts = append(e.parts, s.Part)
 	e.tooLong = e.first.Overflow
 }

@@ -1,15 +1,16 @@
-package parser
+package assemble
 
 import (
 	"strings"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
 // isFlattened reports whether a line is to be taken for many, whose newlines
 // and runs of spaces each became one space.
 func (a *Assembler) isFlattened(s *scannedLine) bool {
-	return !s.wrapped && (a.split == SplitOn && !auditjson.IsRecord(s.text) || a.split == SplitAuto && s.header.unpadded)
+	return !s.wrapped && (a.split == SplitOn && !auditjson.IsRecord(s.text) || a.split == SplitAuto && s.header.Unpadded)
 }
 
 // addFlattened adds the lines of flattened text. If more is to come, it stops
@@ -19,8 +20,8 @@ func (a *Assembler) addFlattened(l *Line, text string, more bool) string {
 		var s scannedLine
 		a.scan(&s, l, text)
 		end := nextFlattened(text, len(text)-len(s.text), s.prefix.text, func(rest string) bool {
-			var h header
-			_, ok := h.cut(rest)
+			var h syntax.Header
+			_, ok := h.Cut(rest)
 			return ok
 		})
 		if more && end == len(text) {
@@ -38,7 +39,7 @@ func (a *Assembler) addFlattenedEntry(l *Line, text string, head *scannedLine) {
 	from := len(head.raw) - len(head.text)
 	for head.number != "" {
 		end := nextFlattened(text, from, head.prefix.text, func(rest string) bool {
-			after, ok := strings.CutPrefix(rest, traceMarker)
+			after, ok := strings.CutPrefix(rest, syntax.TraceMarker)
 			return ok && strings.HasPrefix(after, head.number) && strings.HasPrefix(after[len(head.number):], "]: ")
 		})
 		if end == len(text) {
@@ -65,7 +66,7 @@ func nextFlattened(text string, from int, prefix string, startsLine func(string)
 			break
 		}
 		at += next
-		if (isSeverity(text[at+1]) || text[at+1] == 'T') && startsLine(text[at+1:]) {
+		if (syntax.IsSeverity(text[at+1]) || text[at+1] == 'T') && startsLine(text[at+1:]) {
 			return from + len(withoutPrefixAtEnd(text[from:at], prefix))
 		}
 	}

@@ -1,6 +1,10 @@
-package parser
+package assemble
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
+)
 
 // Offer is Add for an Assembler that holds only entries left waiting by one
 // piece of a log, while another assembles the next piece. It takes l and
@@ -34,13 +38,13 @@ func (a *Assembler) awaits(l *Line) bool {
 	log := a.logOf(l, &s.prefix)
 	block := log.oldBlock
 	// Too little of a partial line may have come to tell whose it is.
-	if block != nil && (l.Partial || s.number == block.number && s.shape != traceHead) {
+	if block != nil && (l.Partial || s.number == block.number && s.shape != syntax.TraceHead) {
 		block.resumed = true
 		return true
 	}
 	a.endLast(log)
 	block = log.oldBlock
-	if block != nil && (s.header.severity != 0 || s.shape == traceHead) {
+	if block != nil && (s.header.Severity != 0 || s.shape == syntax.TraceHead) {
 		// Pieces can come out of order, so the rest of the block may yet follow this line.
 		log.oldBlock = nil
 		if block.resumed || block.accountedFor() {

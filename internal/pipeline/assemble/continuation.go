@@ -1,6 +1,10 @@
-package parser
+package assemble
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
+)
 
 // This file decides which lines without a marker belong to the entry before them.
 
@@ -19,7 +23,7 @@ func (e *Entry) continuesWith(line string) bool {
 	first, previous := e.parts[0].text, e.parts[len(e.parts)-1].text
 	switch {
 	case line[0] == '}': // of indented JSON, as gRPC prints an address
-		return strings.HasSuffix(trimEnd(first), "{") && !strings.HasPrefix(previous, "}")
+		return strings.HasSuffix(syntax.TrimEnd(first), "{") && !strings.HasPrefix(previous, "}")
 	case strings.HasPrefix(line, ", Header: map["):
 		return awaitsHeader(first)
 	case isHealthResult(line):
@@ -35,7 +39,7 @@ func isHealthCheck(line string) bool {
 // isHealthResult recognises the "healthz check failed" that ends a list of checks.
 func isHealthResult(line string) bool {
 	endpoint, _, ok := strings.Cut(line, " check ")
-	return ok && isHealthEndpoint(endpoint)
+	return ok && syntax.IsHealthEndpoint(endpoint)
 }
 
 // awaitsHeader recognises an aggregated API's reply whose body has ended in a newline.
@@ -49,7 +53,7 @@ func announcesMore(s *scannedLine) bool {
 	if text == "" {
 		return false
 	}
-	if s.header.severity == 'F' || text[len(text)-1] == '{' {
+	if s.header.Severity == 'F' || text[len(text)-1] == '{' {
 		return true
 	}
 	for _, start := range startsOfLongEntries[text[0]] {
@@ -57,7 +61,7 @@ func announcesMore(s *scannedLine) bool {
 			return true
 		}
 	}
-	return s.header.severity == 'E' && awaitsHeader(text)
+	return s.header.Severity == 'E' && awaitsHeader(text)
 }
 
 // startsOfLongEntries holds, by their first byte, the words before a stack or a list of health checks.
@@ -86,10 +90,10 @@ func inGoroutineDump(previous, line string) bool {
 		return false
 	}
 	function, _, isCall := strings.Cut(line, "(")
-	return isCall && !strings.Contains(function, " ") && strings.HasSuffix(trimEnd(line), ")") ||
+	return isCall && !strings.Contains(function, " ") && strings.HasSuffix(syntax.TrimEnd(line), ")") ||
 		strings.HasPrefix(line, "created by ") || strings.HasSuffix(line, " elided...")
 }
 
 func startsGoroutine(line string) bool {
-	return strings.HasPrefix(line, "goroutine ") && strings.HasSuffix(trimEnd(line), "]:")
+	return strings.HasPrefix(line, "goroutine ") && strings.HasSuffix(syntax.TrimEnd(line), "]:")
 }

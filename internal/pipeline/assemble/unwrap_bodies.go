@@ -1,4 +1,4 @@
-package parser
+package assemble
 
 import (
 	"strings"
@@ -38,7 +38,7 @@ func (a *Assembler) dropBodiesOfPieces(l *Line, pieces []byte) []byte {
 		return pieces
 	}
 	a.dropBodies(&s)
-	if len(s.raw) > maxEntryBytes {
+	if len(s.raw) > MaxEntryBytes {
 		return append(pieces[:0], withoutOrphan(l, s.raw)...)
 	}
 	return append(pieces[:0], s.raw...)
@@ -46,15 +46,15 @@ func (a *Assembler) dropBodiesOfPieces(l *Line, pieces []byte) []byte {
 
 // dropBodiesOfLines does so for a record that has been spread over many lines, as jq prints it.
 func (a *Assembler) dropBodiesOfLines(e *Entry) {
-	if a.keepBodies || len(e.parts) < 2 || e.parts[0].text != "{" || e.header.severity != 0 {
+	if a.keepBodies || len(e.parts) < 2 || e.parts[0].text != "{" || e.header.Severity != 0 {
 		return
 	}
-	spread := e.text()
+	spread := e.Text()
 	text := auditjson.WithoutBodies(spread)
 	if text == spread {
 		return
 	}
-	e.parts = append(e.parts[:0], part{raw: "{", text: "{"}, part{raw: text[len("{\n"):], text: text[len("{\n"):]})
+	e.parts = append(e.parts[:0], Part{raw: "{", text: "{"}, Part{raw: text[len("{\n"):], text: text[len("{\n"):]})
 	e.owned = 0
 	a.bytes += len(text) - e.size
 	e.size = len(text)
@@ -70,14 +70,14 @@ func isRestOfRecord(line string) bool {
 // resumeRecord joins a line to the audit record that it goes on with.
 func (a *Assembler) resumeRecord(l *Line, s *scannedLine) {
 	e := s.owner
-	joined := scannedLine{part: part{raw: e.parts[0].raw + s.text, text: e.parts[0].text + s.text}}
+	joined := scannedLine{Part: Part{raw: e.parts[0].raw + s.text, text: e.parts[0].text + s.text}}
 	a.dropBodies(&joined)
 	a.bytes += len(joined.raw) + 1 - e.size
 	e.parts = e.parts[:0]
 	e.size = 0
 	e.owned = 0
 	e.lastPos = l.Pos
-	e.tooLong = len(joined.raw) > maxEntryBytes
+	e.tooLong = len(joined.raw) > MaxEntryBytes
 	e.add(&joined)
 	a.keepWithinLimits()
 }

@@ -1,8 +1,9 @@
-package parser
+package assemble
 
 import (
 	"strings"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
@@ -25,8 +26,8 @@ type Assembler struct {
 	spare          []*Entry
 }
 
-// NewAssembler returns an Assembler that passes each entry to emit.
-func NewAssembler(opts Options, emit func(*Entry)) *Assembler {
+// New returns an Assembler that passes each entry to emit.
+func New(opts Options, emit func(*Entry)) *Assembler {
 	return &Assembler{
 		split:      opts.Split,
 		keepBodies: opts.KeepBodies,
@@ -74,7 +75,7 @@ func (a *Assembler) Flush() {
 
 func (a *Assembler) addText(l *Line, text string) {
 	for text != "" {
-		line, following := cutLine(text)
+		line, following := syntax.CutLine(text)
 		text = following[min(len(following), 1):]
 		line = trimLine(line)
 		for strings.HasPrefix(line, "{") {
@@ -90,7 +91,7 @@ func (a *Assembler) addLine(l *Line, text string) {
 	if text == "" {
 		return
 	}
-	if !isSeverity(text[0]) && text[0] != 'T' {
+	if !syntax.IsSeverity(text[0]) && text[0] != 'T' {
 		if inner, ok := unwrapRuntime(l, text); ok {
 			a.Add(&inner)
 			return
@@ -98,7 +99,7 @@ func (a *Assembler) addLine(l *Line, text string) {
 	}
 	var s scannedLine
 	a.scan(&s, l, text)
-	if !s.hasMarker() || text[0] == escape[0] {
+	if !s.hasMarker() || text[0] == syntax.Escape[0] {
 		a.seeThroughStyling(&s, l)
 	}
 	if unindented, ok := s.cutIndent(); ok {
@@ -115,7 +116,7 @@ func (a *Assembler) addLine(l *Line, text string) {
 	switch {
 	case a.isFlattened(&s):
 		a.addFlattened(l, s.raw, false)
-	case len(s.raw) > maxEntryBytes:
+	case len(s.raw) > MaxEntryBytes:
 		a.addUnsplit(l, s.raw)
 	default:
 		a.place(l, &s)
@@ -124,13 +125,13 @@ func (a *Assembler) addLine(l *Line, text string) {
 
 // addUnsplit adds text as one line, or as several if no entry could hold it.
 func (a *Assembler) addUnsplit(l *Line, text string) {
-	if len(text) > maxEntryBytes {
+	if len(text) > MaxEntryBytes {
 		overflow := *l
 		overflow.Overflow = true
 		l = &overflow
 	}
 	for text != "" {
-		piece := rawjson.CutText(text, maxEntryBytes)
+		piece := rawjson.CutText(text, MaxEntryBytes)
 		var s scannedLine
 		a.scan(&s, l, piece)
 		a.place(l, &s)
@@ -144,7 +145,7 @@ func (a *Assembler) place(l *Line, s *scannedLine) {
 		if !s.prefix.doubtful {
 			return
 		}
-		*s = scannedLine{part: part{raw: s.raw, text: s.raw}}
+		*s = scannedLine{Part: Part{raw: s.raw, text: s.raw}}
 	}
 	e := s.owner
 	if e == nil {
@@ -163,7 +164,7 @@ func (a *Assembler) place(l *Line, s *scannedLine) {
 	if e.old && !e.tooLong {
 		e.log.oldBlock = e
 	}
-	if s.shape == traceEnd || s.wrapped && strings.Contains(s.text, "\n") {
+	if s.shape == syntax.TraceEnd || s.wrapped && strings.Contains(s.text, "\n") {
 		a.close(e)
 	}
 	a.keepWithinLimits()
@@ -177,7 +178,7 @@ func (a *Assembler) entryFor(l *Line, s *scannedLine) *Entry {
 	if s.number != "" {
 		block = a.findBlock(log, l, s)
 	}
-	if block != nil && s.shape != traceHead {
+	if block != nil && s.shape != syntax.TraceHead {
 		if block.log != log {
 			a.endLast(log)
 		}
@@ -187,7 +188,7 @@ func (a *Assembler) entryFor(l *Line, s *scannedLine) *Entry {
 	if block != nil && block.log == log {
 		a.close(block) // its number has been used again
 	}
-	if log.oldBlock != nil && (s.header.severity != 0 || s.shape == traceHead) {
+	if log.oldBlock != nil && (s.header.Severity != 0 || s.shape == syntax.TraceHead) {
 		a.close(log.oldBlock)
 	}
 	a.endLast(log)
@@ -227,7 +228,7 @@ func (e *Entry) describe(first *scannedLine, number string) {
 	e.header = first.header
 	e.wrapped = first.wrapped
 	e.number = number
-	e.headless = number != "" && first.shape != traceHead
+	e.headless = number != "" && first.shape != syntax.TraceHead
 }
 
 func (a *Assembler) makeLast(e *Entry) {

@@ -1,9 +1,9 @@
-package parser
+package assemble
 
 import (
 	"strings"
-	"time"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
@@ -11,7 +11,7 @@ import (
 // unwrapRuntime takes the container runtime's envelope off text, if l still
 // has one.
 func unwrapRuntime(l *Line, text string) (inner Line, ok bool) {
-	if l.Stream != "" || l.Unwrapped || text == "" || text[0] != '{' && !isDigit(text[0]) {
+	if l.Stream != "" || l.Unwrapped || text == "" || text[0] != '{' && !syntax.IsDigit(text[0]) {
 		return inner, false
 	}
 	inner = *l
@@ -21,7 +21,7 @@ func unwrapRuntime(l *Line, text string) (inner Line, ok bool) {
 		ok = unwrapCRI(&inner, text)
 	}
 	inner.RuntimeTime = true
-	if !plausibleTime(inner.Time) {
+	if !syntax.PlausibleTime(inner.Time) {
 		inner.Time = l.Time
 		inner.RuntimeTime = l.RuntimeTime
 	}
@@ -41,7 +41,7 @@ func unwrapCRI(l *Line, text string) (ok bool) {
 	}
 	l.Text = rest
 	l.Partial = flag == "P"
-	l.Time, ok = parseTimestamp(stamp)
+	l.Time, ok = syntax.ParseTimestamp(stamp)
 	return ok
 }
 
@@ -58,7 +58,7 @@ func unwrapDocker(l *Line, text string) bool {
 		case "stream":
 			l.Stream = streamName(rawjson.Text(value))
 		case "time":
-			l.Time, hasTime = parseTimestamp(rawjson.Text(value))
+			l.Time, hasTime = syntax.ParseTimestamp(rawjson.Text(value))
 		case "attrs":
 		default:
 			return false
@@ -67,7 +67,7 @@ func unwrapDocker(l *Line, text string) bool {
 	l.Partial = !strings.HasSuffix(l.Text, "\n")
 	// A torn write leaves two objects on a line, of which only the first was read.
 	return hasText && hasTime && l.Stream != "" && strings.Count(text, `"stream":`) == 1 &&
-		strings.HasSuffix(trimEnd(text), "}")
+		strings.HasSuffix(syntax.TrimEnd(text), "}")
 }
 
 // streamName returns a constant, so that keeping it pins no line.
@@ -81,19 +81,6 @@ func streamName(s string) string {
 	return ""
 }
 
-// parseTimestamp reads RFC 3339, and journalctl's short-iso, whose zone has no colon.
-func parseTimestamp(s string) (time.Time, bool) {
-	if len(s) < len("2006-01-02T15:04:05Z") || s[4] != '-' || s[10] != 'T' {
-		return time.Time{}, false
-	}
-	layout := time.RFC3339
-	if sign := s[len(s)-5]; sign == '+' || sign == '-' {
-		layout = "2006-01-02T15:04:05Z0700"
-	}
-	t, err := time.Parse(layout, s)
-	return t, err == nil
-}
-
 // unwrapLogfmt looks inside the msg of a logfmt line for a marker, for a line
 // of etcd or the audit log, or for the rest of an entry that was wrapped the
 // same way. The pairs around it are the prefix.
@@ -104,10 +91,10 @@ func (s *scannedLine) unwrapLogfmt(text string, owner *Entry) bool {
 	if at < 0 || at > 0 && text[at-1] != ' ' {
 		return false
 	}
-	if key, _, _ := strings.Cut(text, "="); !isKey(key) {
+	if key, _, _ := strings.Cut(text, "="); !syntax.IsKey(key) {
 		return false
 	}
-	inner, after, ok := cutQuoted(text[at+len("msg="):])
+	inner, after, ok := syntax.CutQuoted(text[at+len("msg="):])
 	if !ok {
 		return false
 	}
@@ -123,7 +110,7 @@ func (s *scannedLine) unwrapLogfmt(text string, owner *Entry) bool {
 		return false
 	}
 	s.wrapped = true
-	s.prefix.text = strings.TrimSpace(trimEnd(s.raw[:len(s.raw)-len(text)+at]) + after)
+	s.prefix.text = strings.TrimSpace(syntax.TrimEnd(s.raw[:len(s.raw)-len(text)+at]) + after)
 	s.prefix.doubtful = s.prefix.doubtful || s.owner != nil && s.prefix.text != s.owner.prefix.text
 	return true
 }

@@ -1,47 +1,35 @@
-package parser
+package assemble
 
 import (
 	"strings"
 	"time"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 )
 
-// A Line is a line of a log and what is known about it. Only Text is required.
+// A Line is a parser.Line, which describes the fields, with one more.
 type Line struct {
-	// Source tells one log from another. Only lines of one source are joined.
-	Source string
-	// Stream is "stdout" or "stderr" once the container runtime's envelope is
-	// off. While it is empty, the Assembler looks for one in Text.
-	Stream string
-	// Text may hold several lines.
-	Text string
-	// Time is when the line was read or, with RuntimeTime, when it was logged.
-	// The latter gives the year and zone that klog leaves out.
-	Time        time.Time
-	RuntimeTime bool
-	// Partial says that the next Line of the source is the rest of this one.
-	Partial bool
-	// Unwrapped says that the runtime's envelope is already off, so Text is
-	// taken as it is even if it looks like one.
-	Unwrapped bool
+	Source, Stream, Text            string
+	Time                            time.Time
+	RuntimeTime, Partial, Unwrapped bool
 	// Overflow marks the rest of an entry that was cut at a limit.
 	Overflow bool
-	// Pos and Meta are the caller's, and come back with the entry.
-	Pos  int
-	Meta any
+	Pos      int
+	Meta     any
 }
 
-// A part is one line of an entry.
-type part struct {
+// A Part is one line of an entry.
+type Part struct {
 	raw   string // without the runtime's envelope
 	text  string // also without prefix, klog header and trace marker
-	shape shape
+	shape syntax.Shape
 }
 
 // A scannedLine is a line whose prefix and markers have been found.
 type scannedLine struct {
-	part
+	Part
 	prefix  prefix
-	header  header
+	header  syntax.Header
 	number  string
 	wrapped bool   // it stood in logfmt's msg="…"
 	owner   *Entry // the entry that it continues, if it has no marker
@@ -50,9 +38,9 @@ type scannedLine struct {
 // cutMarkers takes s as the line's text if it starts with a klog header or a
 // trace marker.
 func (s *scannedLine) cutMarkers(text string) bool {
-	text, hasHeader := s.header.cut(text)
-	number, text, kind := cutTraceMarker(text)
-	if !hasHeader && kind == notTrace {
+	text, hasHeader := s.header.Cut(text)
+	number, text, kind := syntax.CutTraceMarker(text)
+	if !hasHeader && kind == syntax.NotTrace {
 		return false
 	}
 	s.number = number
@@ -61,7 +49,7 @@ func (s *scannedLine) cutMarkers(text string) bool {
 	return true
 }
 
-func (s *scannedLine) hasMarker() bool { return s.header.severity != 0 || s.shape != notTrace }
+func (s *scannedLine) hasMarker() bool { return s.header.Severity != 0 || s.shape != syntax.NotTrace }
 
 func (s *scannedLine) isBlank() bool { return !s.hasMarker() && strings.TrimSpace(s.text) == "" }
 
@@ -124,10 +112,8 @@ func (a *Assembler) entryBefore(l *Line, origin, text string) (owner *Entry, loo
 	return guess, "", false
 }
 
-// cutLine splits a text before its first newline.
-func cutLine(text string) (line, following string) {
-	if end := strings.IndexByte(text, '\n'); end >= 0 {
-		return text[:end], text[end:]
-	}
-	return text, ""
-}
+// Text returns the line without its prefix, klog header and trace marker.
+func (p *Part) Text() string { return p.text }
+
+// Shape returns the part that the line plays in a trace block.
+func (p *Part) Shape() syntax.Shape { return p.shape }

@@ -1,8 +1,9 @@
-package parser
+package assemble
 
 import (
 	"strings"
 
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
@@ -39,21 +40,21 @@ func (a *Assembler) isPlainBefore(e *Entry, l *Line) bool {
 
 // scanPlain is scan for a text that is one plain line, and reports whether it is.
 func (a *Assembler) scanPlain(s *scannedLine, text string) bool {
-	if text == "" || len(text) > maxEntryBytes || text[len(text)-1] == '\r' || strings.IndexByte(text, '\n') >= 0 {
+	if text == "" || len(text) > MaxEntryBytes || text[len(text)-1] == '\r' || strings.IndexByte(text, '\n') >= 0 {
 		return false
 	}
 	s.raw = text
 	if text[0] != '{' {
 		var hasHeader bool
-		s.text, hasHeader = s.header.cut(text)
-		return hasHeader && !strings.HasPrefix(s.text, traceMarker) && !a.isFlattened(s)
+		s.text, hasHeader = s.header.Cut(text)
+		return hasHeader && !strings.HasPrefix(s.text, syntax.TraceMarker) && !a.isFlattened(s)
 	}
 	if !auditjson.IsAsWritten(text) {
 		return false
 	}
 	s.text = text
 	a.dropBodies(s)
-	return len(s.raw) <= maxEntryBytes
+	return len(s.raw) <= MaxEntryBytes
 }
 
 // startAgain makes an entry that isPlainBefore has accepted into that of the next plain line.

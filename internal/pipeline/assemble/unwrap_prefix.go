@@ -1,9 +1,11 @@
-package parser
+package assemble
 
 import (
 	"hash/fnv"
 	"strings"
 	"time"
+
+	"github.com/klogtrace/klogtrace/internal/pipeline/syntax"
 )
 
 // A prefix is what stands before a line's klog header or trace marker.
@@ -28,28 +30,28 @@ func (p *prefix) cutKnown(line string) string {
 		if pod, after, ok := strings.Cut(rest, "]"); ok {
 			p.origin = pod
 			rest = strings.TrimPrefix(after, " ")
-			p.doubtful = !isKey(pod[1:]) || strings.Count(pod, "/") != 2
+			p.doubtful = !syntax.IsKey(pod[1:]) || strings.Count(pod, "/") != 2
 		}
 	}
 	stamp, afterStamp, _ := strings.Cut(rest, " ")
-	if t, ok := parseTimestamp(stamp); ok {
+	if t, ok := syntax.ParseTimestamp(stamp); ok {
 		p.time = t
 		rest = afterStamp
 		// Without a pid, "host name:" could as well be the start of the text.
-		if process, after := cutProcess(rest); strings.HasSuffix(process, "]:") && !strings.Contains(process, traceMarker) {
+		if process, after := cutProcess(rest); strings.HasSuffix(process, "]:") && !strings.Contains(process, syntax.TraceMarker) {
 			p.origin = process
 			p.doubtful = p.doubtful || !hasPID(process)
 			rest = after
 		}
 	} else if afterDate, ok := cutSyslogDate(rest); ok {
 		// journalctl names the month in its user's language. Then only the pid shows that this is a prefix.
-		if process, after := cutProcess(afterDate); process != "" && (monthNamed(stamp) != 0 || hasPID(process)) {
+		if process, after := cutProcess(afterDate); process != "" && (syntax.MonthNamed(stamp) != 0 || hasPID(process)) {
 			p.origin = process
 			p.doubtful = p.doubtful || !hasPID(process)
 			rest = after
 		}
 	}
-	p.text = trimEnd(line[:len(line)-len(rest)])
+	p.text = syntax.TrimEnd(line[:len(line)-len(rest)])
 	return rest
 }
 
@@ -73,7 +75,7 @@ func cutSyslogDate(s string) (string, bool) {
 	if month == "" || len(month) > longestMonth {
 		return s, false
 	}
-	day, rest, _ := strings.Cut(skipPadding(rest), " ")
+	day, rest, _ := strings.Cut(syntax.SkipPadding(rest), " ")
 	clock, rest, _ := strings.Cut(rest, " ")
 	return rest, isTimeWord(day) && isTimeWord(clock) && strings.Count(clock, ":") == 2
 }
@@ -82,7 +84,7 @@ func cutSyslogDate(s string) (string, bool) {
 func cutProcess(s string) (process, rest string) {
 	host, rest, _ := strings.Cut(s, " ")
 	name, rest, _ := strings.Cut(rest, " ")
-	if host == "" || !isKey(host) || !strings.HasSuffix(name, ":") {
+	if host == "" || !syntax.IsKey(host) || !strings.HasSuffix(name, ":") {
 		return "", s
 	}
 	return s[:len(host)+1+len(name)], rest
@@ -92,7 +94,7 @@ func cutProcess(s string) (process, rest string) {
 func hasPID(process string) bool {
 	_, name, _ := strings.Cut(process, " ")
 	name, pid, _ := strings.Cut(name, "[")
-	return isKey(name) && len(pid) > len("]:") && strings.TrimLeft(pid, "0123456789") == "]:"
+	return syntax.IsKey(name) && len(pid) > len("]:") && strings.TrimLeft(pid, "0123456789") == "]:"
 }
 
 // addLoose extends the prefix by n bytes of line, starting at from.
@@ -110,7 +112,7 @@ func findMarker(s string) int {
 	const longestPrefix = 256
 	var probe scannedLine
 	for i := 1; i < min(len(s), longestPrefix) && s[i-1] != '"'; i++ {
-		if (s[i] == 'T' || isSeverity(s[i])) && strings.IndexByte(" \t:]|", s[i-1]) >= 0 &&
+		if (s[i] == 'T' || syntax.IsSeverity(s[i])) && strings.IndexByte(" \t:]|", s[i-1]) >= 0 &&
 			!strings.HasSuffix(s[:i], " \t") && probe.cutMarkers(s[i:]) {
 			return i
 		}
@@ -140,7 +142,7 @@ func startsLike(text, prefix string) bool {
 		return false
 	}
 	for i := range len(prefix) {
-		if text[i] != prefix[i] && (!isDigit(text[i]) || !isDigit(prefix[i])) {
+		if text[i] != prefix[i] && (!syntax.IsDigit(text[i]) || !syntax.IsDigit(prefix[i])) {
 			return false
 		}
 	}
@@ -148,12 +150,5 @@ func startsLike(text, prefix string) bool {
 }
 
 func isTimeWord(word string) bool {
-	return word != "" && strings.Trim(word, "0123456789:-./,+TZ[]") == "" || monthNamed(word) != 0
-}
-
-func monthNamed(name string) time.Month {
-	if at := strings.Index("JanFebMarAprMayJunJulAugSepOctNovDec", name); len(name) == 3 && at%3 == 0 {
-		return time.Month(at/3 + 1)
-	}
-	return 0
+	return word != "" && strings.Trim(word, "0123456789:-./,+TZ[]") == "" || syntax.MonthNamed(word) != 0
 }
