@@ -207,7 +207,7 @@ var deliveryOptions = []Option{
 		Help: "`es`, or `aoss` for Serverless; else the one in `url`, or `es`",
 		set:  into(oneOf("es", "aoss"), func(c *Config) *string { return &c.AWS.Service })},
 	{Name: "aws_access_key_id", Group: DeliveryGroup, Sinks: elastic,
-		Help: "Access key; else `AWS_ACCESS_KEY_ID` or the credentials file",
+		Help: "Access key; else AWS's own chain finds one, also that of a pod's or an instance's role",
 		set:  into(anyText, func(c *Config) *string { return &c.AWS.AccessKeyID })},
 	{Name: "aws_secret_access_key", Group: DeliveryGroup, Sinks: elastic, secret: true,
 		Help: "Its secret",

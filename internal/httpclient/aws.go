@@ -2,6 +2,7 @@ package httpclient
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
@@ -20,7 +21,7 @@ const serverless = "aoss"
 // An awsSigner signs requests with Signature Version 4.
 type awsSigner struct {
 	region, service string
-	keys            func() (aws.Credentials, error)
+	keys            awsKeys
 }
 
 // awsHost matches search-logs-abc.eu-west-1.es.amazonaws.com, and gives its region and service.
@@ -34,18 +35,18 @@ func newAWSSigner(options config.AWS, host string) (*awsSigner, error) {
 	s := &awsSigner{
 		region:  cmp.Or(options.Region, regionOfHost, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
 		service: cmp.Or(options.Service, serviceOfHost, "es"),
-		keys:    awsKeys(options),
 	}
 	if s.region == "" {
 		return nil, config.Errorf("aws_region", "is needed beside aws_auth, such as eu-west-1")
 	}
-	_, err := s.keys()
+	s.keys = awsKeys{options: options, region: s.region}
+	_, err := s.keys.chain(context.Background())
 	return s, err
 }
 
 // sign returns the keys that it used.
 func (s *awsSigner) sign(req *http.Request, body []byte, now time.Time) (aws.Credentials, error) {
-	keys, err := s.keys()
+	keys, err := s.keys.get(req.Context())
 	if err != nil {
 		return keys, err
 	}

@@ -2,52 +2,71 @@ package httpclient
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"os"
-	"path/filepath"
-	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 
 	"github.com/klogtrace/klogtrace/internal/config"
 )
 
-// awsKeys returns where keys come from: the options, else the environment, else
-// a credentials file. Naming a file or a profile passes over the environment.
-// No server is ever asked for keys.
-func awsKeys(options config.AWS) func() (aws.Credentials, error) {
-	fixed := aws.Credentials{AccessKeyID: options.AccessKeyID, SecretAccessKey: string(options.SecretKey), SessionToken: string(options.SessionToken)}
-	if !fixed.HasKeys() && options.CredentialsFile == "" && options.Profile == "" {
-		fixed = aws.Credentials{
-			AccessKeyID: os.Getenv("AWS_ACCESS_KEY_ID"), SecretAccessKey: os.Getenv("AWS_SECRET_ACCESS_KEY"), SessionToken: os.Getenv("AWS_SESSION_TOKEN"),
-		}
-	}
-	if fixed.HasKeys() {
-		return func() (aws.Credentials, error) { return fixed, nil }
-	}
-	home, _ := os.UserHomeDir() // without one, the error names the path that was tried
-	path := cmp.Or(options.CredentialsFile, os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), filepath.Join(home, ".aws", "credentials"))
-	profile := cmp.Or(options.Profile, os.Getenv("AWS_PROFILE"), "default")
-	return func() (aws.Credentials, error) { return readProfile(path, profile) }
+// awsKeys finds keys in the options, and else through AWS's own chain: the
+// environment, a pod's web identity, the shared files, a container's role, an instance's role.
+type awsKeys struct {
+	options config.AWS
+	region  string
+	// ofRole is the chain once it has given keys that expire. It renews those itself.
+	ofRole atomic.Pointer[aws.CredentialsProvider]
 }
 
-func readProfile(path, profile string) (aws.Credentials, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return aws.Credentials{}, config.Errorf("aws_auth", "needs keys in aws_access_key_id and aws_secret_access_key, in the environment, "+
-			"or in aws_credentials_file; an instance's or a pod's role is not looked up: %w", err)
+// chain reads the environment and the files. It contacts no server.
+func (k *awsKeys) chain(ctx context.Context) (aws.CredentialsProvider, error) {
+	o := &k.options
+	if o.AccessKeyID != "" {
+		fixed := aws.Credentials{AccessKeyID: o.AccessKeyID, SecretAccessKey: string(o.SecretKey), SessionToken: string(o.SessionToken)}
+		return aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) { return fixed, nil }), nil
 	}
-	values, inProfile := make(map[string]string), false
-	for line := range strings.Lines(strings.TrimPrefix(string(content), "\ufeff")) {
-		if section, isHeading := strings.CutPrefix(strings.TrimSpace(line), "["); isHeading {
-			name, _, _ := strings.Cut(section, "]")
-			inProfile = strings.TrimSpace(name) == profile
-		} else if key, value, _ := strings.Cut(line, "="); inProfile {
-			values[strings.ToLower(strings.TrimSpace(key))] = strings.TrimSpace(value)
+	loaded, err := awsconfig.LoadDefaultConfig(ctx, func(load *awsconfig.LoadOptions) error {
+		load.Region = k.region
+		load.CredentialsCacheOptions = func(cache *aws.CredentialsCacheOptions) { cache.ExpiryWindow = time.Minute }
+		// Naming a profile passes over the environment, and so must naming a file.
+		load.SharedConfigProfile = o.Profile
+		if o.CredentialsFile != "" {
+			load.SharedCredentialsFiles = []string{o.CredentialsFile}
+			load.SharedConfigProfile = cmp.Or(o.Profile, os.Getenv("AWS_PROFILE"), "default")
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, config.Errorf("aws_auth", "check aws_profile and aws_credentials_file: %w", err)
 	}
-	keys := aws.Credentials{AccessKeyID: values["aws_access_key_id"], SecretAccessKey: values["aws_secret_access_key"], SessionToken: values["aws_session_token"]}
-	if !keys.HasKeys() {
-		return keys, config.Errorf("aws_profile", "%s has no section [%s] with aws_access_key_id and aws_secret_access_key", path, profile)
+	return loaded.Credentials, nil
+}
+
+// get reads keys that do not expire anew each time, since another process may rotate them in a file.
+func (k *awsKeys) get(ctx context.Context) (aws.Credentials, error) {
+	provider := k.ofRole.Load()
+	if provider == nil {
+		chain, err := k.chain(ctx)
+		if err != nil {
+			return aws.Credentials{}, err
+		}
+		provider = &chain
+	}
+	keys, err := (*provider).Retrieve(ctx)
+	if _, isOfProcess := errors.AsType[*processcreds.ProviderError](err); isOfProcess {
+		err = errors.New("credential_process failed") // its own error quotes the output, and so the keys
+	}
+	if err != nil {
+		return keys, config.Errorf("aws_auth", "needs keys from a role of the pod or the instance, the environment, aws_credentials_file or aws_access_key_id: %w", err)
+	}
+	if keys.CanExpire {
+		k.ofRole.Store(provider)
 	}
 	return keys, nil
 }

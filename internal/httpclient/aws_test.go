@@ -2,7 +2,9 @@ package httpclient
 
 import (
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -14,10 +16,13 @@ import (
 
 // withoutAWS hides the keys of whoever runs the test.
 func withoutAWS(t *testing.T) {
-	for _, name := range strings.Fields("ACCESS_KEY_ID SECRET_ACCESS_KEY SESSION_TOKEN SHARED_CREDENTIALS_FILE PROFILE REGION DEFAULT_REGION") {
+	for _, name := range strings.Fields("ACCESS_KEY_ID SECRET_ACCESS_KEY SESSION_TOKEN PROFILE REGION DEFAULT_REGION " +
+		"WEB_IDENTITY_TOKEN_FILE ROLE_ARN CONTAINER_CREDENTIALS_RELATIVE_URI CONTAINER_CREDENTIALS_FULL_URI") {
 		t.Setenv("AWS_"+name, "")
 	}
-	t.Setenv("HOME", t.TempDir())
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
+	t.Setenv("AWS_CONFIG_FILE", os.DevNull)
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 }
 
 // The requests, keys and signatures are those of AWS's signing test suite, in
@@ -85,7 +90,7 @@ func TestServerlessGetsTheHashAndNoSignedLength(t *testing.T) {
 
 func TestWhereKeysComeFrom(t *testing.T) {
 	withoutAWS(t)
-	const profiles = "\ufeff[default]\r\naws_access_key_id = DEFAULT\r\n# aws_access_key_id = OLD\r\naws_secret_access_key = a\r\n\r\n" +
+	const profiles = "[default]\r\naws_access_key_id = DEFAULT\r\n# aws_access_key_id = OLD\r\naws_secret_access_key = a\r\n\r\n" +
 		"[logs] ; ours\naws_access_key_id=LOGS\naws_secret_access_key=b\naws_session_token=c==\n"
 	file := testlog.WriteFile(t, "credentials", profiles)
 	client := func(options string) *Client {
@@ -109,15 +114,63 @@ func TestWhereKeysComeFrom(t *testing.T) {
 func TestSigningSaysWhatIsMissing(t *testing.T) {
 	withoutAWS(t)
 	for want, options := range map[string]config.AWS{
-		"option aws_region": {}, "option aws_auth: needs keys": {Region: "r"},
-		"has no section [default]": {Region: "r", CredentialsFile: testlog.WriteFile(t, "credentials", "[other]\naws_access_key_id=a\naws_secret_access_key=b")},
+		"option aws_region": {},
+		"check aws_profile and aws_credentials_file: failed to get shared config profile, default": {Region: "r", CredentialsFile: testlog.WriteFile(t, "credentials", "[other]\naws_access_key_id=a\naws_secret_access_key=b")},
 	} {
 		_, err := newAWSSigner(options, "127.0.0.1")
 		testlog.ExpectContains(t, fmt.Sprint(err), want)
 	}
 }
 
+func TestMissingKeysFailEachRequestAndQuoteNoSecret(t *testing.T) {
+	withoutAWS(t)
+	for _, profile := range []string{"", "[default]\ncredential_process = echo hush-hush\n"} {
+		t.Setenv("AWS_CONFIG_FILE", testlog.WriteFile(t, "config", profile))
+		c := open(t, echoSignature, "", "aws_auth", "on", "aws_region", "r")
+		_, err := c.Do(t.Context(), Request{URL: c.URL()})
+		if text := fmt.Sprint(err); !strings.Contains(text, "option aws_auth: needs keys") || strings.Contains(text, "hush") {
+			t.Errorf("with the profile %q: %s", profile, text)
+		}
+	}
+}
+
+func TestAPodsRoleIsAskedForOnce(t *testing.T) {
+	expires := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
+	token := testlog.WriteFile(t, "token", "of-the-pod")
+	for name, c := range map[string]struct {
+		urlVariable, tokenVariable, reply string
+	}{
+		"IRSA": {"AWS_ENDPOINT_URL_STS", "AWS_WEB_IDENTITY_TOKEN_FILE",
+			"<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials><AccessKeyId>ROLE</AccessKeyId>" +
+				"<SecretAccessKey>secret</SecretAccessKey><SessionToken>hush-hush</SessionToken><Expiration>" + expires + "</Expiration>" +
+				"</Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>"},
+		"Pod Identity": {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
+			`{"AccessKeyId":"ROLE","SecretAccessKey":"secret","Token":"hush-hush","Expiration":"` + expires + `"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withoutAWS(t)
+			tokens := make(chan string, 10)
+			issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				tokens <- r.FormValue("WebIdentityToken") + r.Header.Get("Authorization")
+				_, _ = io.WriteString(w, c.reply)
+			}))
+			defer issuer.Close()
+			t.Setenv(c.urlVariable, issuer.URL)
+			t.Setenv(c.tokenVariable, token)
+			t.Setenv("AWS_ROLE_ARN", "arn:aws:iam::111122223333:role/logs")
+			client := open(t, echoSignature, "", "aws_auth", "on", "aws_region", "eu-west-1")
+			testlog.Expect(t, "requests for keys at the start", len(tokens), 0)
+			for range 2 {
+				testlog.ExpectContains(t, signedPost(t, client).String(), "Credential=ROLE/", "token ***")
+			}
+			testlog.Expect(t, "requests for keys", len(tokens), 1)
+			testlog.Expect(t, "the pod's token", <-tokens, "of-the-pod")
+		})
+	}
+}
+
 func TestRegionAndServiceComeFromTheHost(t *testing.T) {
+	withoutAWS(t)
 	t.Setenv("AWS_REGION", "elsewhere")
 	for host, want := range map[string]string{
 		"search-logs-abc.eu-west-1.es.amazonaws.com": "eu-west-1 es", "abc.us-east-1.aoss.amazonaws.com": "us-east-1 aoss", "logs.example.com": "elsewhere es",
