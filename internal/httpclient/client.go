@@ -33,11 +33,6 @@ type Client struct {
 	timeout     time.Duration
 }
 
-// New is NewClient.
-func New(cfg *config.Delivery, example string) (*Client, error) {
-	return NewClient(&cfg.Target, example)
-}
-
 // NewClient does not contact the server. The example is a URL, for the error about a missing or wrong one.
 func NewClient(cfg *config.Target, example string) (*Client, error) {
 	target, err := TargetURL(cfg, example, "http", "https")

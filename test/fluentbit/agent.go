@@ -49,7 +49,11 @@ func (b Binary) Start(t *testing.T, dir, config string, env ...string) Agent {
 }
 
 // Starts counts the times that Fluent Bit has got going, reloads included.
-func (a Agent) Starts() int { return strings.Count(a.Log(), "stream processor started") }
+// A build without the stream processor shows that only from version 4 on.
+func (a Agent) Starts() int {
+	log := a.Log()
+	return max(strings.Count(log, "stream processor started"), strings.Count(log, "[engine] Shutdown Grace Period"))
+}
 
 // Reload makes a hot reload, and waits for its end.
 func (a Agent) Reload() { Reload(a) }

@@ -81,7 +81,7 @@ func testLogQL(t *testing.T, s *loki.Server) {
 			got = append(got, row.Line)
 		}
 		testlog.Expect(t, heading, strings.Join(got, " "), testlog.Column(want, key))
-		testlog.Expect(t, heading+" has rows", len(want) > 0, true)
+		sinktest.ExpectWithin(t, heading+": rows", len(want), 1, len(events))
 	}
 	expectValues := func(heading, labels string, want map[string]float64) {
 		expectSameTotals(t, heading, instant(t, s, page.block(heading), strings.Fields(labels)), want)

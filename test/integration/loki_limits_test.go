@@ -70,7 +70,8 @@ func testFastStream(t *testing.T, s *loki.Server) {
 		testlog.Expect(t, "trouble", target.Try(part), "")
 	}
 	series := s.Get(`/loki/api/v1/series?match[]={job="fast"}`)
-	testlog.Expect(t, "streams in "+series, strings.Count(series, `"job":"fast"`), 1)
+	testlog.Expect(t, "streams in "+series, strings.Count(series, `"job":"fast"`), 4)
+	sinktest.ExpectLacks(t, series, "__stream_shard__")
 }
 
 func testAwkwardLabels(t *testing.T, s *loki.Server) {
@@ -87,7 +88,7 @@ func testAwkwardLabels(t *testing.T, s *loki.Server) {
 
 func testExactRefusals(t *testing.T, s *loki.Server) {
 	const week = 7 * 24 * time.Hour
-	for lateAfter, want := range map[string]string{"0": "A" + strings.Repeat("RRRAAR", 12), "30m": "A" + strings.Repeat("RAAAAR", 12)} {
+	for lateAfter, want := range map[string]string{"0": "A" + strings.Repeat("RRRAAP", 12), "30m": "A" + strings.Repeat("RAAAAP", 12)} {
 		now, job := time.Now(), "refusals-"+lateAfter
 		batch := sinktest.Batch{}.At(now, "newest")
 		for i := range 12 { // Loki lists only ten
@@ -95,7 +96,7 @@ func testExactRefusals(t *testing.T, s *loki.Server) {
 				batch = batch.At(now.Add(-(age + time.Duration(i)*time.Second)), "x")
 			}
 		}
-		target := openLokiSink(t, s.URL, "labels", "job="+job, "late_after", lateAfter)
+		target := openLokiSink(t, s.URL, "labels", "job="+job, "late_after", lateAfter, "stream_rate", "0") // one stream
 		testlog.ExpectContains(t, target.Try(batch[:1])+target.Try(batch[1:]), "reject_old_samples_max_age", "creation_grace_period")
 		testlog.Expect(t, job, batch.Outcomes(), want)
 		testlog.Expect(t, "stored", len(s.Query(`{job="`+job+`"}`)), strings.Count(want, "A"))
@@ -112,10 +113,12 @@ func TestLokiWithTightLimits(t *testing.T) {
 	testlog.ExpectContains(t, openLokiSink(t, s.URL, "structured_metadata", "$kind").Try(batch[:10]), "unset structured_metadata")
 	testlog.Expect(t, "what an operator can mend waits", len(batch.Pending()), len(batch))
 
-	target := openLokiSink(t, s.URL)
+	target := openLokiSink(t, s.URL, "stream_rate", "0") // one stream
 	s.Await("the pushes fit the burst", func() bool {
 		err := target.Send(t.Context(), batch.Pending())
-		testlog.Expect(t, fmt.Sprint(err), err == nil || errors.Is(err, sink.ErrBusy), true)
+		if err != nil {
+			sinktest.ExpectKind(t, err, sink.ErrBusy)
+		}
 		return err == nil
 	})
 	testlog.Expect(t, "only the long lines are refused", batch.Outcomes(), strings.Repeat(strings.Repeat("A", 99)+"R", 2))

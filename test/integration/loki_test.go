@@ -16,7 +16,7 @@ var clusterB = testlog.Lines(testlog.ClusterB)
 func TestVictoriaLogsReadsBothEncodings(t *testing.T) {
 	s := startVictoriaLogs(t)
 	for _, compress := range []string{"none", "gzip"} {
-		host.Send(t, clusterB, 40, "sink", "loki", "url", s.pushURL(), "compress", compress, "late_after", "0",
+		host.Send(t, clusterB, 40, "sink", "loki", "url", s.pushURL(), "compress", compress, "late_after", "0", "stream_rate", "0",
 			"labels", "job="+compress+",$kind,$level,node=cp1", "structured_metadata", "cause=$cause['class']")
 		rows, events := s.query(`{job="` + compress + `"}`)
 		testlog.ExpectSame(t, events, host.Send(t, clusterB, 40))

@@ -29,7 +29,8 @@ func TestOpenSearch(t *testing.T) {
 		test func(*testing.T, openSearch)
 	}{
 		{"every sample is stored once", testSamples}, {"awkward events are stored", testAwkwardEvents}, {"targets", testTargets},
-		{"blocks are retried", testBlocks}, {"refused events", testRefusals}, {"overload", testOverload},
+		{"blocks are retried", testBlocks}, {"a blocked day", testBlockedDay}, {"overlapping prefixes", testOverlappingPrefixes},
+		{"refused events", testRefusals}, {"overload", testOverload},
 		{"search", testSearch}, {"other writers", testOtherWriters}, {"inherited settings", testInheritedSettings}, {"shard limit", testShardLimit},
 		{"queries of the docs and the dashboard", testQueries}, {"upgrade", testUpgrade},
 		{"shipped configs", testShippedConfigs}, {"Kubernetes overlay", testElasticsearchOverlay},
@@ -105,6 +106,42 @@ func testBlocks(t *testing.T, s openSearch) {
 		testlog.Expect(t, c.says, fmt.Sprint(codes), fmt.Sprint([]host.Code{host.OK, host.Retry, host.OK, host.OK}))
 		testlog.Expect(t, "entries", s.count(index), 193)
 		testlog.ExpectContains(t, log.String(), c.says)
+	}
+}
+
+func testBlockedDay(t *testing.T, s openSearch) {
+	const backlog = 250_000
+	now := time.Now().UTC()
+	yesterday, today := now.AddDate(0, 0, -1), "days-"+now.Format("2006.01.02")
+	s.call("PUT", "/days-"+yesterday.Format("2006.01.02"), `{"settings":{"index.blocks.write":true}}`)
+	s.call("PUT", "/"+today, "{}")
+	var lines []string
+	for i := range backlog + 20 {
+		day := yesterday
+		if i >= backlog {
+			day = now
+		}
+		lines = append(lines, fmt.Sprint(day.Format("I0102 15:04:05.000000"), "       1 a.go:1] line ", i))
+	}
+	options := []string{"sink", "elasticsearch", "logstash_format", "on", "logstash_prefix", "days", "manage_template", "off", "state_dir", t.TempDir(), "url"}
+	host.Send(t, lines, 5000, append(options, "http://"+testlog.FreeAddress(t))...)
+
+	h, err := host.Start(nil, io.Discard)
+	testlog.Must(t, err)
+	began := time.Now()
+	in, _ := h.Init(append(options, s.url)...)
+	s.Await("today's events", func() bool { return s.count(today) == 20 })
+	t.Logf("today's events were stored after %v", time.Since(began))
+	sinktest.ExpectWithin(t, "their wait", time.Since(began), 0, 15*time.Second)
+	testlog.Expect(t, "exit", in.Exit(), host.OK)
+	testlog.Must(t, h.Close())
+}
+
+func testOverlappingPrefixes(t *testing.T, s openSearch) {
+	for _, prefix := range []string{"klogtrace-both-audit", "klogtrace-both"} {
+		host.Send(t, clusterB, 100, s.options("unused", "logstash_format", "on", "logstash_prefix", prefix)...)
+		testlog.ExpectContains(t, s.call("GET", "/_index_template/"+prefix+"-daily", ""), prefix+"-*")
+		testlog.ExpectContains(t, s.call("GET", "/"+prefix+"-2026.03.30/_mapping", ""), "date_nanos")
 	}
 }
 

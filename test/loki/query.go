@@ -20,7 +20,33 @@ type Row struct {
 // Query returns every row of a log query over the last week, copies in other streams included.
 func (s *Server) Query(query string) []Row {
 	s.t.Helper()
-	return s.queryBetween(query, time.Now().Add(-7*24*time.Hour), time.Now().Add(time.Hour))
+	return s.QuerySince(query, time.Now().Add(-7*24*time.Hour))
+}
+
+// QuerySince is Query from a time on.
+func (s *Server) QuerySince(query string, start time.Time) []Row {
+	s.t.Helper()
+	return s.queryBetween(query, start, time.Now().Add(time.Hour))
+}
+
+// Count returns how many entries a selector has between two times. It asks for ten seconds at a time, so that no query times out.
+func (s *Server) Count(selector string, start, end time.Time) (count int) {
+	s.t.Helper()
+	for at := start.Truncate(time.Second); at.Before(end); at = at.Add(10 * time.Second) {
+		parameters := url.Values{"query": {"sum(count_over_time(" + selector + "[10s]))"}, "time": {strconv.FormatInt(at.Unix()+10, 10)}}
+		var answer struct {
+			Data struct {
+				Result []struct{ Value [2]json.Number }
+			}
+		}
+		testlog.Must(s.t, json.Unmarshal([]byte(s.Get("/loki/api/v1/query?"+parameters.Encode())), &answer))
+		for _, sum := range answer.Data.Result {
+			n, err := sum.Value[1].Int64()
+			testlog.Must(s.t, err)
+			count += int(n)
+		}
+	}
+	return count
 }
 
 // queryBetween asks for one page after another.
