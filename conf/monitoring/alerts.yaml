@@ -28,7 +28,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The queue is over half full. When it is full, lines wait in Fluent Bit and in their files.
-          action: Mend the target, as Fluent Bit's log says, or raise queue_limit.
+          action: Mend the target, as Fluent Bit's log says, delete the rejected files that you have dealt with, or raise queue_limit.
           runbook_url: https://github.com/klogtrace/klogtrace/blob/main/docs/monitoring.md#alerts
 
       - alert: KlogtraceQueueBehind

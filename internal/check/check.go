@@ -10,6 +10,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/check/agentconf"
 	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
 )
 
 const pluginName = "klogtrace"
@@ -42,6 +43,8 @@ type Options struct {
 	Environment func(name string) (value string, set bool)
 	// Send has one event sent to the target of each output, and a notification to each of its receivers.
 	Send bool
+	// CheckLasting says why a directory would not outlast the pod. Nil asks this machine.
+	CheckLasting func(dir string) error
 }
 
 type checker struct {
@@ -62,6 +65,9 @@ func Config(file string, options Options) []Finding {
 	agent, err := agentconf.Read(file, options.Environment)
 	if unreadable, ok := errors.AsType[*agentconf.Error](err); ok {
 		return []Finding{{Place: unreadable.Place, Severity: Fault, Message: unreadable.Reason}}
+	}
+	if options.CheckLasting == nil {
+		options.CheckLasting = statedir.CheckLasting
 	}
 	c := &checker{Options: options, agent: agent}
 	outputs := c.findOutputs(file)

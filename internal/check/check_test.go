@@ -2,6 +2,8 @@ package check
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -174,6 +176,15 @@ func TestTheDefaultStateDirHasToHoldAQueue(t *testing.T) {
 	expect(t, edit{stateDir, ""}, ":14: fault: there is no queue, so an outage or a kill can lose lines: "+root+" cannot be written")
 }
 
+func TestInAPodEveryDirectoryHasToOutlastIt(t *testing.T) {
+	file := testlog.WriteFile(t, "a.conf", sound)
+	options := Options{Environment: noVariables, CheckLasting: func(dir string) error { return errors.New(dir + " is an emptyDir") }}
+	testlog.Expect(t, "findings outside a pod", fmt.Sprint(Config(file, options)), "[]")
+	options.Environment = func(name string) (string, bool) { return "10.0.0.1", name == "KUBERNETES_SERVICE_HOST" }
+	testlog.ExpectContains(t, fmt.Sprint(Config(file, options)), ":2: fault: lines can be lost with what is in storage.path: /chunks is an emptyDir",
+		":8: fault: lines can be lost with what is in db: /state is", ":18: fault: lines can be lost with what is in state_dir: /state/klogtrace is")
+}
+
 func TestTheMendsAreAllThatAStockTailNeeds(t *testing.T) {
 	const stock = "[INPUT]\n    Name tail\n    Path /var/log/containers/*.log\n    Tag kube.*\n"
 	const ours = "[OUTPUT]\n    Name klogtrace\n    Match *\n    state_dir /state\n"
@@ -295,7 +306,7 @@ func TestShippedConfigsHaveNoFinding(t *testing.T) {
 		checked++
 		environment := func(name string) (string, bool) {
 			if name != "KLOGTRACE_URL" {
-				return "/var/log/kube-apiserver.log", true
+				return "/var/log/kube-apiserver.log", strings.HasPrefix(name, "KLOGTRACE_") || name == "HOSTNAME"
 			}
 			return cmp.Or(map[string]string{"forward.conf": "tcp"}[filepath.Base(file)], "http") + "://127.0.0.1:1", true
 		}

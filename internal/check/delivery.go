@@ -35,7 +35,15 @@ func (c *checker) checkStateDir(out *output) {
 	}
 }
 
-func (c *checker) checkOutlastsPod(agentconf.Setting, string) {}
+// checkOutlastsPod looks only from inside a pod. Elsewhere, this filesystem need not be the agent's.
+func (c *checker) checkOutlastsPod(setting agentconf.Setting, dir string) {
+	if _, inPod := c.Environment("KUBERNETES_SERVICE_HOST"); !inPod || !setting.Known() {
+		return
+	}
+	if err := c.CheckLasting(dir); err != nil {
+		c.report(Fault, setting.Place, "lines can be lost with what is in %s: %v", setting.Key, err)
+	}
+}
 
 // checkStateIsApart knows that Fluent Bit opens every file in each folder of storage.path as a chunk, unless the folder is hidden.
 func (c *checker) checkStateIsApart(out *output) {
