@@ -44,7 +44,7 @@ func TestCheckReadsConfigsAsFluentBitDoes(t *testing.T) {
 		"YAML camel case":           {false, []string{"a.yaml", yaml + "      keepRaw: maybe\n"}},
 		"YAML include beside":       {true, []string{"etc/a.yaml", "includes: [d/b.yaml]\n", "etc/d/b.yaml", "includes: [c.yaml]\n", "etc/d/c.yaml", yaml}},
 		"YAML pattern":              {true, []string{"a.yaml", "includes: [d/*.yaml]\n", "d/b.yaml", yaml, "d/.hidden.yaml", "a: b: c\n"}},
-		"YAML pattern without file": {false, []string{"a.yaml", "includes: [d/*.yaml]\n" + yaml}},
+		"YAML pattern without file": {true, []string{"a.yaml", "includes: [d/*.yaml]\n" + yaml}},
 		"YAML alias":                {false, []string{"a.yaml", "env: {A: &a on}\n" + yaml + "      keep_raw: *a\n"}},
 	}
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {

@@ -62,7 +62,7 @@ func TestSettingsAndTheirPlaces(t *testing.T) {
 			[]string{"a.yaml", "includes: [d/b.yaml]", "d/b.yaml", "includes: [c.yaml]", "d/c.yaml", "service: {flush: 1}"}, "d/c.yaml:1 flush=1",
 		},
 		"a pattern in YAML, which skips hidden files": {
-			[]string{"etc/a.yaml", "includes: [d/*.yaml]", "etc/d/b.yaml", "service: {flush: 1}", "etc/d/.c.yaml", "service: {grace: 1}"}, "etc/d/b.yaml:1 flush=1",
+			[]string{"etc/a.yaml", "includes: [d/*.yaml, none/*.yaml]", "etc/d/b.yaml", "service: {flush: 1}", "etc/d/.c.yaml", "service: {grace: 1}"}, "etc/d/b.yaml:1 flush=1",
 		},
 		"a list of variables": {
 			[]string{"a.yaml", "env: [{name: A, value: a}, {name: B, uri: 'file:///b'}]\nservice:\n  x: ${A}${B}"}, "a.yaml:3 x=aB",
@@ -93,7 +93,6 @@ func TestUnreadableConfigsNameThePlaceAndNoValue(t *testing.T) {
 		{"a.conf", "@INCLUDE .", "is a directory"},
 		{"a.conf", strings.Repeat("#\n", maxFileSize), "a.conf is over 8 MiB"},
 		{"a.yaml", "includes: [a.yaml]", "a.yaml:1: a.yaml is included for the second time"},
-		{"a.yaml", "includes: [none/*.yaml]", "a.yaml:1: no file matches none/*.yaml"},
 		{"a.yaml", "a: secret\n b: c", "a.yaml: yaml: line 2"},
 		{"a.yaml", "a: &x secret\nb: *x", "a.yaml:2: Fluent Bit does not read YAML aliases"},
 		{"a.yaml", "- secret", "a.yaml:1: keys with values are expected"},

@@ -74,6 +74,9 @@ func (f *classicFile) include(name string, at Place) error {
 		}
 		return f.readClassic(name, at)
 	}
+	if files, _ := filepath.Glob(besideMain); files == nil { // only YAML lets that pass
+		return at.errorf("no file matches %s", besideMain)
+	}
 	return readMatching(besideMain, at, f.readClassic)
 }
 

@@ -41,12 +41,9 @@ func IsYAML(file string) bool {
 	return extension == ".yaml" || extension == ".yml"
 }
 
-// readMatching reads each file that a pattern matches. For Fluent Bit too, it is an error if there is none.
+// readMatching reads each file that a pattern matches.
 func readMatching(pattern string, namedAt Place, read func(file string, namedAt Place) error) error {
-	files, err := filepath.Glob(pattern)
-	if err != nil || files == nil {
-		return namedAt.errorf("no file matches %s", pattern)
-	}
+	files, _ := filepath.Glob(pattern) // a bad pattern matches nothing
 	for _, file := range files {
 		isHidden := strings.HasPrefix(filepath.Base(file), ".") && !strings.HasPrefix(filepath.Base(pattern), ".")
 		if isHidden { // the C library's * skips these, and Go's does not
