@@ -333,3 +333,13 @@ func FuzzConfig(f *testing.F) {
 		}
 	})
 }
+
+func TestRules(t *testing.T) {
+	good := testlog.WriteFile(t, "good.yaml", "silences:\n  - cause: slow_client\n")
+	bad := testlog.WriteFile(t, "bad.yaml", "silences:\n  - cause: slow_clients\n")
+	expect(t, edit{"", " rules " + good})
+	expect(t, edit{"", " rules " + bad}, bad+`:2: fault: there is no cause "slow_clients"`)
+	expect(t, edit{"", " rules " + good + ".gone"}, ":21: warning: option rules: open ")
+	expect(t, edit{"", " rules " + filepath.Dir(good)}, ":21: fault: option rules: read ")
+	expect(t, edit{"", " rules " + good + "\n diagnose off"}, ":21: warning: rules mean nothing")
+}

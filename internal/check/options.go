@@ -31,6 +31,7 @@ func (c *checker) checkOptions(out *output) {
 	unset := c.noteUnsetVariables(out)
 	leftOut := c.loadOptions(out)
 	send := c.Send && !unset && leftOut == nil
+	c.checkRules(out)
 	c.checkNotifications(out, send)
 	if slices.Contains(leftOut, "sink") || !out.option("sink").Known() {
 		return

@@ -10,7 +10,9 @@ import (
 
 // Incidents is how the plugin tells what it sees.
 type Incidents struct {
-	Diagnose      bool
+	Diagnose bool
+	// RulesFile is for rules.Load.
+	RulesFile     string
 	MetricsListen string
 	Notifications Notifications
 }
@@ -41,6 +43,9 @@ const (
 
 var incidentOptions = slices.Concat(
 	[]Option{
+		{Name: "rules", Group: DiagnosisGroup,
+			Help: "YAML file of your own signatures, silences and runbook links",
+			set:  into(anyText, func(c *Config) *string { return &c.RulesFile })},
 		{Name: "diagnose", Group: PluginGroup, Default: "on", Switch: true,
 			Help: "Find incidents while they happen, for events of kind `incident`, notifications and metrics",
 			set:  into(parseSwitch, func(c *Config) *bool { return &c.Diagnose })},

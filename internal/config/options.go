@@ -20,11 +20,12 @@ type Group string
 
 // The groups, in the order of the reference page.
 const (
-	ReadingGroup  Group = "Reading"
-	FilterGroup   Group = "Events and filters"
-	ShapingGroup  Group = "Shaping"
-	DeliveryGroup Group = "Delivery"
-	PluginGroup   Group = "Plugin only"
+	ReadingGroup   Group = "Reading"
+	FilterGroup    Group = "Events and filters"
+	ShapingGroup   Group = "Shaping"
+	DeliveryGroup  Group = "Delivery"
+	DiagnosisGroup Group = "Diagnosis"
+	PluginGroup    Group = "Plugin only"
 )
 
 // Options is every option.
