@@ -2,6 +2,7 @@ package input
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -25,9 +26,11 @@ func TestABundleHasOneYearAndOneZone(t *testing.T) {
 		"zone-split-across-journals": `^(2025-03-11T02:44:\S+ ?){6}$`,
 	} {
 		dump := testlog.Read("cases/" + name + ".log")
+		redirected, err := os.Open(testlog.WriteFile(t, "log", strings.ReplaceAll(dump, "\n", " \r\n")))
+		testlog.Must(t, err)
 		for form, got := range map[string]*outcome{
 			"dump": readContent(t, dump), "folder": readPaths(t, sectionsAsFiles(dump).folder(t)), "tar": readContent(t, sectionsAsFiles(dump).tar()),
-			"pipe": readPipe(t, dump),
+			"pipe": readPipe(t, dump), "redirected file with spaces": new(outcome).read(t.Context(), t, Request{Files: []string{"-"}, Stdin: redirected}),
 		} {
 			if times := testlog.Column(got.events(t), "time"); !regexp.MustCompile(want).MatchString(times) {
 				t.Errorf("%s as a %s has the times %s, want %s", name, form, times, want)

@@ -155,7 +155,7 @@ func (r *reading) readText(f *bundle.File, content *bundle.Content, in *fileGrou
 		r.say("reading %s as %v", f.Name, format)
 	}
 	from := &file{name: f.Name, cluster: f.ClusterName(), isPlain: format.Plain, hasSections: format.HasSections, mayOverlap: !in.isAlone, survey: stream.survey}
-	if content.Live() { // so it has not been skimmed
+	if f.IsPipe || r.Follow { // so it has not been skimmed
 		from.survey = newSurvey(stream.survey, r.cfg.Parser.Now())
 		from.survey.skim(stream.name, format, strings.NewReader(sample))
 		from.survey.finish()

@@ -113,7 +113,7 @@ func testFiveShards(t *testing.T, s openSearch) {
 	for index, ownIDs := range map[string]string{"ids-of-the-store": "off", "ids-of-the-agent": "on"} {
 		s.call("PUT", "/"+index, `{"settings":{"number_of_shards":5}}`)
 		store.ship(t, dir, index, linesOfRun(),
-			fluentbit.Output("opensearch", append(hostAndPort(t, s.url), "index", index, "suppress_type_name", "on", "buffer_size", "off", "generate_id", ownIDs)...))
+			fluentbit.Output("es", append(hostAndPort(t, s.url), "index", index, "suppress_type_name", "on", "buffer_size", "off", "generate_id", ownIDs)...))
 		for way, url := range map[string]string{"a scroll": s.url, "a point in time": withoutScroll.URL} {
 			t.Run(index+" through "+way, func(t *testing.T) {
 				got, stderr, code := runCommand(t, nil, "parse", "--from", "elasticsearch", "--url", url, "--index", index)

@@ -96,7 +96,7 @@ func TestReportFromOpenSearch(t *testing.T) {
 		Process: s.Process, from: "elasticsearch", url: s.url, count: s.count,
 		ours: func(set string) []string { return []string{"index", set} },
 		stock: func(set string) []string {
-			return fluentbit.Output("opensearch", append(hostAndPort(t, s.url), "index", set, "suppress_type_name", "on", "buffer_size", "off")...)
+			return fluentbit.Output("es", append(hostAndPort(t, s.url), "index", set, "suppress_type_name", "on", "buffer_size", "off")...)
 		},
 		selects: func(set string) []string { return []string{"--index", set} },
 		search: func(set string) string {

@@ -21,8 +21,9 @@ type File struct {
 	Named bool
 	// Cluster is the name of the cluster whose logs it holds, or "". Members have that of their folder or archive.
 	Cluster string
+	// IsPipe says that it cannot be opened twice.
+	IsPipe bool
 
-	isPipe bool // so it can be read only once
 	size   int64
 	open   func() (io.ReadCloser, error)
 	budget *budget // nil unless it is a member of an archive
@@ -32,9 +33,9 @@ type File struct {
 // NewFile returns the file at a path, or stdin for "-".
 func NewFile(path string, stdin *os.File) *File {
 	if path == "-" {
-		return &File{Name: "stdin", Named: true, isPipe: true, open: func() (io.ReadCloser, error) { return stdin, nil }}
+		return &File{Name: "stdin", Named: true, IsPipe: true, open: func() (io.ReadCloser, error) { return stdin, nil }}
 	}
-	return &File{Name: filepath.ToSlash(path), Named: true, isPipe: !isRegular(path), open: func() (io.ReadCloser, error) { return os.Open(path) }}
+	return &File{Name: filepath.ToSlash(path), Named: true, IsPipe: !isRegular(path), open: func() (io.ReadCloser, error) { return os.Open(path) }}
 }
 
 // NewMember returns a file that is treated like one in a folder, wherever its content comes from.
@@ -76,7 +77,7 @@ var errNoText = errors.New("is no text that can be read twice")
 // Preview is Open for a look ahead of the reading. It fails for a pipe, a folder and an archive.
 func (f *File) Preview(ctx context.Context) (*Content, error) {
 	c := new(Content)
-	if f.isPipe {
+	if f.IsPipe {
 		return c, errNoText
 	}
 	return c, f.openInto(ctx, c, false, true)
@@ -133,7 +134,7 @@ func (c *Content) listFolder(ctx context.Context, folder *File) error {
 		file.Cluster = folder.Cluster
 		if walkErr != nil {
 			file.open = func() (io.ReadCloser, error) { return nil, walkErr }
-		} else if file.isPipe {
+		} else if file.IsPipe {
 			return nil
 		}
 		c.Members = append(c.Members, file)

@@ -35,7 +35,7 @@ var dumps = []dump{
 		},
 		end: "==== END logs for container "},
 	{name: "minikube logs or tail",
-		sign:    regexp.MustCompile(`^[\s*]*==> .+ <==\r?\n`),
+		sign:    regexp.MustCompile(`^[\s*]*==> .+ <==[ \t\r]*\n`),
 		heading: regexp.MustCompile(`^(?:\* )?==> (.+?)(?: \[.*\])? <==$`),
 		source:  sourceOfSection},
 }
@@ -76,8 +76,8 @@ func (d *Decoder) readDump(r io.Reader, form *dump, sample string) error {
 	var inLog bool
 	around := dumpContents{isOfMinikube: sectionOfMinikube.MatchString(sample), hasAPIServer: strings.Contains(sample, "==> kube-apiserver [")}
 	return eachLine(r, func(line string) error {
-		if strings.HasSuffix(line, "==") {
-			if found := form.heading.FindStringSubmatch(strings.Clone(line)); found != nil {
+		if trimmed := strings.TrimSpace(line); strings.HasSuffix(trimmed, "==") {
+			if found := form.heading.FindStringSubmatch(strings.Clone(trimmed)); found != nil {
 				heading = found
 				inLog = false
 				return nil
@@ -91,7 +91,7 @@ func (d *Decoder) readDump(r io.Reader, form *dump, sample string) error {
 		if !inLog {
 			return nil
 		}
-		if at := strings.LastIndex(line, form.end); form.end != "" && at >= 0 && strings.HasSuffix(line, " ====") {
+		if at := strings.LastIndex(line, form.end); form.end != "" && at >= 0 && strings.HasSuffix(strings.TrimSpace(line), " ====") {
 			line = line[:at]
 			inLog = false
 		}
