@@ -43,7 +43,7 @@ func (c *console) gather(ctx context.Context, cfg *config.Config, in *sources) (
 	}
 	c.say("gathered %d logs", len(logs.Files))
 	if in.store.save != "" {
-		if err := logs.Save(ctx, in.store.save, redact.Line); err != nil {
+		if err := logs.Save(context.WithoutCancel(ctx), in.store.save, redact.Line); err != nil {
 			c.say("--save %s: %v", in.store.save, err)
 			logs.Failed++ // the logs are at hand, so they are still read
 		} else {
