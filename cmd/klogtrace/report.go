@@ -1,12 +1,11 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -18,12 +17,16 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/report"
+	"github.com/klogtrace/klogtrace/internal/report/page"
 	"github.com/klogtrace/klogtrace/internal/terminal"
 )
 
-// softMemoryLimit makes the garbage collector work harder near it, and not let the heap
-// double. What a report holds is bounded well below it, unless it is for a page.
-const softMemoryLimit = 200 << 20
+// Near a soft limit the garbage collector works harder, and does not let the heap double.
+// What a report holds is bounded well below these.
+const (
+	softMemoryLimit        = 200 << 20
+	softMemoryLimitForPage = 320 << 20
+)
 
 func (c *console) reportCommand() *cobra.Command {
 	cl := newCommandLine(&cobra.Command{
@@ -41,7 +44,7 @@ func (c *console) reportCommand() *cobra.Command {
 }
 
 func (c *console) report(cfg *config.Config, in *sources, flags *reportFlags) error {
-	if err := flags.complete(time.Now()); err != nil {
+	if err := flags.complete(in, time.Now()); err != nil {
 		return usageError{err}
 	}
 	if err := checkPageName(flags.page, in.files); err != nil {
@@ -55,51 +58,64 @@ func (c *console) report(cfg *config.Config, in *sources, flags *reportFlags) er
 	if flags.page != "" && cfg.Dropped == nil {
 		cfg.KeepRaw = true
 	}
-	if flags.page == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softMemoryLimit)
-	}
+	limitMemory(flags.page != "")
 	collector := report.NewCollector(flags.options)
 	unread, err := c.collect(cfg, in, flags, collector)
 	if err != nil {
 		return quietIfClosed(err)
 	}
-	result := collector.Report(in.gaps...)
+	result, err := collector.Report(in.gaps...)
+	if err != nil {
+		return err
+	}
+	if flags.options.Incident != "" && result.AskedIncident() == nil {
+		return fmt.Errorf("--incident: these logs have no incident %q; they have %d, which the report numbers from 1", flags.options.Incident, len(result.Incidents))
+	}
 	if unread == 0 || result.ReadAnything() {
 		if err := c.writeReport(result, flags, in.files); err != nil {
 			return err
 		}
 	}
-	if name := flags.failure(result, unread > 0 || len(in.gaps) > 0); name != "" {
+	if name := flags.failure(result, unread > 0); name != "" {
 		c.say("failing on %s", name)
 		return errFailedOn
 	}
 	return failIf(unread > 0 || result.Request != nil && len(result.Request.Entries) == 0)
 }
 
+func limitMemory(forPage bool) {
+	switch {
+	case os.Getenv("GOMEMLIMIT") != "":
+	case forPage:
+		debug.SetMemoryLimit(softMemoryLimitForPage)
+	default:
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
+}
+
 // collect reads the input to its end, or until Ctrl-C.
 func (c *console) collect(cfg *config.Config, in *sources, flags *reportFlags, collector *report.Collector) (unread int, err error) {
-	interrupted, release := signal.NotifyContext(context.Background(), os.Interrupt)
+	interrupted, release := untilInterrupt()
 	defer release()
-	context.AfterFunc(interrupted, release) // a second Ctrl-C ends the program at once
-	in.since = flags.since
-	in.until = flags.until
 	in.follow = flags.follow
 	in.stop = interrupted
 	if !flags.follow {
 		return c.readFiles(cfg, in, collector)
 	}
 	live := c.stdout
-	if flags.json || flags.markdown {
+	if flags.markdown {
 		live = c.stderr // so that standard output is one document
 	}
-	follower := report.NewFollower(collector, live, time.Now)
+	follower := report.NewFollower(collector, live, flags.json, time.Now)
 	if unread, err = c.readFiles(cfg, in, follower); err != nil {
 		return unread, err
 	}
 	if err := follower.Flush(); err != nil {
 		return unread, err
 	}
-	_, err = fmt.Fprintln(live)
+	if !flags.json {
+		_, err = fmt.Fprintln(live)
+	}
 	return unread, err
 }
 
@@ -112,7 +128,7 @@ func (c *console) writeReport(result *report.Report, flags *reportFlags, files [
 	}
 	switch {
 	case flags.json:
-		return quietIfClosed(c.writeJSON(result))
+		return quietIfClosed(c.writeJSON(result, flags.follow))
 	case flags.markdown:
 		return quietIfClosed(result.WriteMarkdown(c.stdout))
 	}
@@ -120,19 +136,19 @@ func (c *console) writeReport(result *report.Report, flags *reportFlags, files [
 }
 
 // checkPageName catches "--html api.log", which would overwrite the log.
-func checkPageName(page string, files []string) error {
-	target, err := os.Stat(page)
+func checkPageName(path string, files []string) error {
+	target, err := os.Stat(path)
 	if err != nil {
 		return nil //nolint:nilerr // nothing is there to overwrite
 	}
-	isLog := strings.Contains(filepath.Base(page), ".log") && !strings.HasSuffix(page, ".html")
+	isLog := strings.Contains(filepath.Base(path), ".log") && !strings.HasSuffix(path, ".html")
 	for _, name := range files {
 		if info, err := os.Stat(name); err == nil && os.SameFile(info, target) {
 			isLog = true
 		}
 	}
 	if isLog {
-		return usageError{fmt.Errorf("--html %s would overwrite a log; use --html report.html %[1]s", page)}
+		return usageError{fmt.Errorf("--html %s would overwrite a log; use --html report.html %[1]s", path)}
 	}
 	return nil
 }
@@ -146,13 +162,19 @@ func writePage(path string, result *report.Report, files []string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(result.WriteHTML(file, title), file.Close())
+	return errors.Join(page.Write(file, result, title), file.Close())
 }
 
-func (c *console) writeJSON(result *report.Report) error {
-	encoded, err := json.MarshalIndent(result, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintln(c.stdout, terminal.SafeJSON(string(encoded)))
+// writeJSON writes one line if the report ends a stream of JSON lines.
+func (c *console) writeJSON(result *report.Report, isOneLine bool) error {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	if !isOneLine {
+		encoder.SetIndent("", "  ")
 	}
+	if err := encoder.Encode(result); err != nil {
+		return err
+	}
+	_, err := io.WriteString(c.stdout, terminal.SafeJSON(encoded.String()))
 	return err
 }

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/report"
-	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 	"github.com/klogtrace/klogtrace/internal/timerange"
 )
 
-// The values of --fail-on that are not causes.
+// The values of --fail-on that are neither causes nor severities.
 const (
 	onIncident   = "incident"
 	onUnreadable = "unreadable"
@@ -28,34 +28,30 @@ var errFailedOn = fmt.Errorf("--fail-on: %w", errReported)
 type reportFlags struct {
 	json, markdown, follow bool
 	page                   string
-	since, until, compare  string
+	compare                string
 	failOn                 []string
 	options                report.Options
 }
 
 func addReportFlags(cl *commandLine) *reportFlags {
 	f := new(reportFlags)
-	scope := &f.options.Scope
+	cl.StringVar(&f.options.Incident, "incident", "", "Tell the incident with this `number` or id in full")
+	cl.BoolVar(&f.options.Tables, "tables", false, "Add every incident, a timeline, and the tables of requests, errors, changes, load and deprecated APIs")
 	cl.BoolVar(&f.json, "json", false, "Print the incidents and figures as JSON")
 	cl.BoolVar(&f.markdown, "markdown", false, "Print the facts of a post-mortem as Markdown")
 	cl.StringVar(&f.page, "html", "", "Also write one self-contained `page`, with a timeline and every trace")
-	cl.BoolVar(&f.follow, "follow", false, "Print slow requests and incidents as they happen, and the report on Ctrl-C")
-	cl.StringVar(&f.since, "since", "", "Report from this `time` on: 2026-12-25T21:10:00Z, a clock in UTC (21:10), or a duration before now (90m, 2d)")
-	cl.StringVar(&f.until, "until", "", "Report up to this `time`, written as for --since")
+	cl.BoolVar(&f.follow, "follow", false, "Print incidents and the requests that they hurt as they happen, and the report on Ctrl-C")
 	cl.StringVar(&f.compare, "compare", "", "Set the rates before and after this `time` side by side")
-	cl.StringVar(&scope.Server, "server", "", "Report on the servers whose name holds this `text`")
-	cl.StringVar(&scope.Client, "client", "", "Report on the requests whose component or user holds this `text`, or that came from this address")
-	cl.StringVar(&scope.Namespace, "namespace", "", "Report on the requests in the namespace with this `name`")
-	cl.StringVar(&scope.Resource, "resource", "", "Report on the requests for the resource with this `name`, such as pods or pods/status")
 	cl.StringVar(&f.options.AuditID, "audit-id", "", "Show all that the logs say of the request with this `id`")
-	cl.IntVar(&f.options.Top, "top", 10, "Show this `number` of rows in each table")
-	cl.Func("fail-on", "Exit with status 3 on any of this `list`: incident, unreadable, or causes such as etcd_disk", f.addFailOn)
+	cl.IntVar(&f.options.Top, "top", report.DefaultTop, "Show this `number` of rows in each table")
+	cl.Func("fail-on", "Exit with status 3 on any of this `list`: incident (above a notice), a severity such as outage, a cause such as etcd_disk, or unreadable", f.addFailOn)
 	cl.completeWith("fail-on", failOnWords()...)
+	cl.addNarrowingFlags(&f.options.Scope)
 	return f
 }
 
 func failOnWords() []string {
-	words := []string{onIncident, onUnreadable}
+	words := []string{onIncident, onUnreadable, string(diagnose.Notice), string(diagnose.Degraded), string(diagnose.Outage)}
 	for _, cause := range diagnose.Causes() {
 		words = append(words, string(cause))
 	}
@@ -75,15 +71,17 @@ func (f *reportFlags) addFailOn(list string) error {
 }
 
 // complete checks the flags, and reads their times into the options.
-func (f *reportFlags) complete(now time.Time) (err error) {
+func (f *reportFlags) complete(in *sources, now time.Time) (err error) {
 	switch {
 	case f.json && f.markdown:
 		return errors.New("give --json or --markdown, not both")
+	case f.options.Incident != "" && f.options.AuditID != "":
+		return errors.New("give --incident or --audit-id, not both")
 	case f.options.Top < 1:
 		return errors.New("--top must be at least 1")
 	}
 	f.options.ForPage = f.page != ""
-	if f.options.Scope.Window, err = timerange.Parse(f.since, f.until, now); err != nil {
+	if err := completeScope(&f.options.Scope, in, now); err != nil {
 		return err
 	}
 	if f.options.Compare, err = timerange.From(f.compare, now); err != nil {
@@ -95,10 +93,21 @@ func (f *reportFlags) complete(now time.Time) (err error) {
 // failure returns the first value of --fail-on that holds, or "".
 func (f *reportFlags) failure(result *report.Report, lacksInput bool) string {
 	for _, name := range f.failOn {
-		unreadable := lacksInput || !result.UnderstoodAnything()
-		if name == onIncident && len(result.Incidents) > 0 || name == onUnreadable && unreadable || result.HasIncident(diagnose.Cause(name)) {
+		if holds(name, result, lacksInput) {
 			return name
 		}
 	}
 	return ""
+}
+
+func holds(name string, result *report.Report, lacksInput bool) bool {
+	switch severity := diagnose.Severity(name); {
+	case name == onUnreadable:
+		return lacksInput || len(result.MissingInput) > 0 || !result.UnderstoodAnything()
+	case name == onIncident:
+		return result.HasSeverity(diagnose.Degraded)
+	case severity.Rank() > 0:
+		return result.HasSeverity(severity)
+	}
+	return result.HasCause(diagnose.Cause(name))
 }

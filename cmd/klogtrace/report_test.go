@@ -48,12 +48,13 @@ func TestReportNarrows(t *testing.T) {
 		"--client 10.244.7.31":         "5",
 		"--namespace payments":         "10",
 		"--resource secrets":           "5",
+		"--verb list --resource pods":  "5",
 		"--since 21:10 --until 21:11":  "22",
 		"--since 2026-12-25T21:30:00Z": "3",
 	} {
 		testlog.Expect(t, flags, figuresOf(t, "requests.count", append(strings.Fields(flags), threeServers)...), want)
 	}
-	testlog.ExpectContains(t, run("report", "--top", "2", threeServers).stdout, "kubectl", "… and 7 more")
+	testlog.ExpectContains(t, run("report", "--tables", "--top", "2", threeServers).stdout, "kubectl", "… and 7 more")
 }
 
 func TestReportComparesRates(t *testing.T) {
@@ -62,9 +63,17 @@ func TestReportComparesRates(t *testing.T) {
 	testlog.ExpectContains(t, run("report", "--compare", "2020-01-01", threeServers).stdout, "nothing to compare")
 }
 
+func TestReportTellsOneIncident(t *testing.T) {
+	second := run("report", "--incident", "2", threeServers).stdout
+	testlog.ExpectContains(t, second, "Incident:    #2 ")
+	_, id, _ := strings.Cut(second, "Id:")
+	testlog.Expect(t, "by its id", run("report", "--incident", strings.TrimSpace(id), threeServers).stdout, second)
+	run("report", "--incident", "99", threeServers).expect(t, exitFailure, `no incident "99"`)
+}
+
 func TestReportOnOneRequest(t *testing.T) {
 	slow := testlog.Where(run("parse", inducedRun+"/apiserver.log.gz").expect(t, 0), "cause.class", "etcd")[4].Get("request.audit_id")
-	testlog.ExpectContains(t, run("report", "--audit-id", slow, inducedRun).stdout, "audit, ", "trace, ", "user: client", "Meanwhile:", "part of an incident. etcd", "Txn call")
+	testlog.ExpectContains(t, run("report", "--audit-id", slow, inducedRun).stdout, "audit, ", "trace, ", "user: client", "Meanwhile:", "part of incident #", "Txn call")
 	missing := run("report", "--audit-id", "none", inducedRun)
 	testlog.Expect(t, "status", missing.code, exitFailure)
 	testlog.ExpectContains(t, missing.stdout, "No entry has this audit id")
@@ -73,11 +82,13 @@ func TestReportOnOneRequest(t *testing.T) {
 func TestReportFailsOnlyOnWhatIsAsked(t *testing.T) {
 	exitFailedOn := new(console).exitCode(errFailedOn)
 	healthy, nonsense := testlog.Path("cases/log-follow-blamed.log"), testlog.WriteFile(t, "notes", "hello")
+	onlyNotices := testlog.Path("logs/cluster/v1.28-c-flattened.log")
 	for _, test := range []struct {
 		failOn, file string
 		want         int
 	}{
-		{"incident", clusterB, exitFailedOn}, {"incident", healthy, 0}, {"kms,etcd", clusterB, exitFailedOn}, {"kms", clusterB, 0},
+		{"incident", threeServers, exitFailedOn}, {"incident", healthy, 0}, {"kms,etcd", threeServers, exitFailedOn}, {"kms", threeServers, 0},
+		{"incident", onlyNotices, 0}, {"notice", onlyNotices, exitFailedOn}, {"degraded", threeServers, exitFailedOn}, {"outage", threeServers, 0},
 		{"unreadable", nonsense, exitFailedOn}, {"unreadable", nonsense + ".missing", exitFailedOn}, {"unreadable", clusterB, 0}, {"etdc", clusterB, exitUsage},
 	} {
 		testlog.Expect(t, test.failOn+" "+test.file, run("report", "--fail-on", test.failOn, test.file).code, test.want)
@@ -101,7 +112,8 @@ func TestFollowPrintsLinesAndTheReportOnInterrupt(t *testing.T) {
 		code <- (&console{stdin: stdin, stdout: stdout, stderr: io.Discard}).run([]string{"report", "--follow"})
 		_ = stdout.Close()
 	}()
-	_, err = feed.WriteString(testlog.Read("cases/lease-lost.log"))
+	// The last line moves the log's time on, so that the incident need not wait for the wall clock.
+	_, err = feed.WriteString(testlog.Read("cases/lease-lost.log") + "I1225 21:14:00.000000       1 a.go:1] later\n")
 	testlog.Must(t, err)
 	lines := bufio.NewReader(output)
 	first, _ := lines.ReadString('\n') // the pipe is still open
@@ -110,7 +122,7 @@ func TestFollowPrintsLinesAndTheReportOnInterrupt(t *testing.T) {
 	testlog.Must(t, syscall.Kill(os.Getpid(), syscall.SIGINT))
 	rest, err := io.ReadAll(lines)
 	testlog.Must(t, err)
-	testlog.ExpectContains(t, string(rest), "INCIDENT", "Verdict:    etcd was slow", "2 slow requests")
+	testlog.ExpectContains(t, string(rest), "OPENED", "Verdict:     etcd was slow", "2 slow requests")
 	testlog.Expect(t, "status", <-code, 0)
 	testlog.Must(t, feed.Close())
 }

@@ -2,72 +2,75 @@ package report
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 	"github.com/klogtrace/klogtrace/internal/timerange"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
-const maxStalls = 1000
+const (
+	maxClusters = 100
+	// DefaultTop is how many rows of each table a person is shown.
+	DefaultTop = 10
+)
 
-// Options say what a report is about.
+// Options say what a report is about, and how much of it is told.
 type Options struct {
-	Scope         diagnose.Scope
+	Scope         Scope
 	LeaseDeadline time.Duration
 	// Top is how many rows of each table a person is shown. 0 is the default.
 	Top int
-	// Width is the terminal's, to which the first lines of the text are wrapped. 0 wraps nothing.
+	// Width is the terminal's, to which the sentences are wrapped. 0 wraps nothing.
 	Width int
+	// Incident asks for one incident in full, by its number or its id.
+	Incident string
+	// Tables adds the tables to the text.
+	Tables bool
 	// AuditID asks for all that the logs say of one request.
 	AuditID string
 	// Compare starts at the time whose before and after are set side by side. It is open if none is.
 	Compare timerange.Window
-	// ForPage keeps more slow requests, and their lines, since the page shows them all.
+	// ForPage keeps the requests and their lines, since the page shows them all.
 	ForPage bool
 }
 
-// A Collector is the source.Consumer that makes a Report.
+// A Collector is the input.Consumer that makes a Report.
+//
+// Every event of a cluster goes to that cluster's engine, whatever is asked
+// about, since all of it is evidence. Only the counts follow the scope.
 type Collector struct {
 	options Options
-	// everything is the time of all entries, those outside the scope too.
-	everything              diagnose.Span
-	allEntries, klogEntries int
-	*collected
+	engines map[string]*diagnose.Engine
+	input   inputCounts
+	counts  *counts
+	// report is set once the input has ended. Only then do the engines give their requests and lines.
+	report *Report
 }
 
-// collected is all that depends on the window.
-type collected struct {
-	evidence *diagnose.Evidence
-	counts   Report // those that need no diagnosis
-
-	webhookFailures *tally[Webhook]
-	stallHits       *tally[Load]
-	stalls          []*Stall
-	load            *loadCounter
-	mentions        []Mention
+// inputCounts are about all the input, whatever is asked about.
+type inputCounts struct {
+	span                diagnose.Span
+	entries, understood int
+	// clusters has every name that was seen, up to the limit. pastLimit counts the events of the others.
+	clusters  map[string]bool
+	pastLimit int
+	// activity is when there were entries. Only a comparison needs it.
+	activity slots
 }
 
 // NewCollector returns a Collector that has seen no event.
 func NewCollector(options Options) *Collector {
-	options.Top = cmp.Or(options.Top, rowsShown)
-	c := &Collector{options: options}
-	c.startAfresh()
+	options.Top = cmp.Or(options.Top, DefaultTop)
+	c := &Collector{options: options, engines: map[string]*diagnose.Engine{}, input: inputCounts{clusters: map[string]bool{}}}
+	c.counts = newCounts(&c.options)
 	return c
-}
-
-func (c *Collector) startAfresh() {
-	o := diagnose.Options{Scope: c.options.Scope, LeaseDeadline: c.options.LeaseDeadline, AuditID: c.options.AuditID}
-	if c.options.ForPage {
-		o.MaxSightings = maxListed + diagnose.MaxSightings
-		o.KeepText = true
-	}
-	c.collected = &collected{
-		evidence: diagnose.NewEvidence(o), load: newLoadCounter(),
-		webhookFailures: newTally(func(w *Webhook) float64 { return float64(w.failures()) }), stallHits: newTally(timeOf),
-	}
 }
 
 // Sync does nothing: a report comes at the end.
@@ -75,143 +78,95 @@ func (c *Collector) Sync(bool) error { return nil }
 
 // Consume takes the next event.
 func (c *Collector) Consume(ev *event.Event) {
-	span := diagnose.SpanOf(ev)
-	// Any other entry may have the time at which it was read.
-	dated := ev.Level != parser.LevelUnknown || ev.Kind != parser.KindLog && ev.Problem == ""
+	if ev.Kind == event.KindIncident {
+		return
+	}
+	cluster := ClusterOf(ev)
+	if !c.input.clusters[cluster] && len(c.input.clusters) < maxClusters {
+		c.input.clusters[strings.Clone(cluster)] = true
+	}
 	if ev.Stall == nil {
-		c.allEntries++
+		c.input.entries++
 		if ev.Level != parser.LevelUnknown || ev.Kind != parser.KindLog {
-			c.klogEntries++
+			c.input.understood++
 		}
 	}
-	if dated {
-		c.followDate(span)
-	}
-	c.evidence.Add(ev)
-	if diagnose.HasAuditID(ev, c.options.AuditID) {
-		c.mention(ev)
-	}
-	if ev.Stall != nil {
-		span.Start = ev.Stall.Start
-	}
-	scope := &c.options.Scope
-	if !scope.Window.Overlaps(span.Start, span.End) || !scope.AdmitsServer(ev.Server) {
+	engine := c.engineOf(cluster)
+	if engine == nil {
 		return
 	}
-	if dated {
-		c.counts.Covered = c.counts.Covered.Join(span)
+	engine.Observe(ev)
+	if c.options.Scope.FollowDate(ev) {
+		c.counts = newCounts(&c.options)
 	}
-	if !scope.NarrowsRequests() || ev.Request != nil && scope.AdmitsRequest(ev.Request) {
-		c.count(ev, span)
-	}
-}
-
-// followDate keeps a window of clocks on the last day that the log reaches.
-// Whatever was collected for an earlier day is then let go.
-func (c *Collector) followDate(span diagnose.Span) {
-	isLatest := span.End.After(c.everything.End)
-	c.everything = c.everything.Join(span)
-	if w := &c.options.Scope.Window; w.Undated && isLatest {
-		if moved := w.LatestBy(span.End.Add(timerange.Context)); !moved.Since.Equal(w.Since) {
-			*w = moved
-			c.startAfresh()
+	span := observe.SpanOf(ev)
+	if isDated(ev) {
+		c.input.span = c.input.span.Join(span)
+		if !c.options.Compare.IsOpen() {
+			c.input.activity.at(place{}, span.End)
+			c.counts.rates.followDate(c.input.span.End, c.options.Scope.Window)
 		}
 	}
+	c.counts.addEvent(ev, cluster, span)
 }
 
-func (c *Collector) count(ev *event.Event, span diagnose.Span) {
-	r := &c.counts
-	if ev.Stall != nil {
-		c.addStall(ev)
-		return
-	}
-	r.Entries++
-	if ev.Problem != "" {
-		r.Problems++
-	}
+// engineOf returns nil for a cluster that is not asked about, or is past the limit.
+func (c *Collector) engineOf(cluster string) *diagnose.Engine {
+	engine := c.engines[cluster]
 	switch {
-	case ev.Kind == parser.KindTrace:
-		r.Traces++
-		if !ev.Trace.Start.IsZero() {
-			traced := diagnose.Span{Start: r.FirstTrace, End: r.LastTrace}.Join(span)
-			r.FirstTrace = traced.Start
-			r.LastTrace = traced.End
-		}
-	case ev.Kind == parser.KindWebhookFailure:
-		c.addFailure(ev.Webhook)
-	case ev.Kind == parser.KindPanic:
-		r.Panics++
-	case ev.EndsRequest() && !ev.Request.LongRunning():
-		c.load.add(ev.Request)
+	case engine != nil, !c.options.Scope.admitsCluster(cluster):
+		return engine
+	case len(c.engines) == maxClusters:
+		c.input.pastLimit++
+		return nil
 	}
+	cluster = strings.Clone(cluster)
+	options := c.engineOptions(cluster)
+	options.OnRequest = func(r *diagnose.Request) {
+		r.Server = c.report.ServerName(cluster, r.Server)
+		c.counts.addRequest(&Request{Request: r, Cluster: cluster})
+	}
+	options.OnLine = func(line *diagnose.Line) {
+		line.Server = c.report.ServerName(cluster, line.Server)
+		c.counts.addLine(&Line{line, cluster})
+	}
+	c.engines[cluster] = diagnose.New(options)
+	return c.engines[cluster]
 }
 
-func (c *Collector) addStall(ev *event.Event) {
-	s := ev.Stall
-	c.counts.AllStalls.addOne(s.Duration)
-	stall := &Stall{keep(ev.Server), s.Start, Millis(s.Duration), s.Traces, s.LeaderLeases, []string{}}
-	for _, component := range s.Components {
-		c.stallHits.row(component).addOne(s.Duration)
-		stall.Components = append(stall.Components, keep(component))
+func (c *Collector) engineOptions(cluster string) diagnose.Options {
+	options := diagnose.Options{Cluster: cluster, LeaseDeadline: c.options.LeaseDeadline}
+	if scope := &c.options.Scope; !scope.Window.IsOpen() || scope.Server != "" || scope.NarrowsRequests() {
+		options.Asked = scope.admits
 	}
-	c.stalls = append(c.stalls, stall)
-	if len(c.stalls) == 2*maxStalls {
-		c.stalls = longestStalls(c.stalls)
-	}
+	return options
 }
-
-func longestStalls(stalls []*Stall) []*Stall {
-	slices.SortFunc(stalls, func(a, b *Stall) int {
-		return cmp.Or(cmp.Compare(b.Duration, a.Duration), a.Start.Compare(b.Start), cmp.Compare(a.Server, b.Server))
-	})
-	return append([]*Stall{}, stalls[:min(len(stalls), maxStalls)]...)
-}
-
-func (c *Collector) addFailure(failure *parser.Webhook) {
-	w := c.webhookFailures.row(failure.Name)
-	if failure.Policy == "open" {
-		w.FailedOpen++
-	} else {
-		w.FailedClosed++
-	}
-	if w.Reasons == nil {
-		w.Reasons = make(map[string]int)
-	}
-	w.Reasons[keep(failure.Reason)]++
-}
-
-func (w *Webhook) failures() int { return w.FailedOpen + w.FailedClosed }
 
 // Report ends the collecting. The gaps are what the readers could not read, as sentences.
-func (c *Collector) Report(gaps ...string) *Report {
-	d, r := c.evidence.Diagnose(), &c.counts
-	r.diagnosis = d
-	r.options = &c.options
-	r.everything = c.everything
-	r.allEntries = c.allEntries
-	r.klogEntries = c.klogEntries
-	r.Version = d.Seen.Version
-	r.LeaseDeadline = Millis(c.options.LeaseDeadline)
-	r.Sampled = d.Sampled
-	r.LeftOut = map[string]int{}
-	r.BlindSpots = append([]string{}, gaps...)
-	if r.UnderstoodAnything() {
-		r.BlindSpots = append(r.BlindSpots, d.BlindSpots...)
+func (c *Collector) Report(gaps ...string) (*Report, error) {
+	r := &Report{
+		options: &c.options, input: c.input, numbers: map[incidentKey]int{}, LeftOut: map[string]int{}, LeaseDeadline: Millis(c.options.LeaseDeadline),
+		MissingInput: append([]string{}, gaps...), Clusters: []*Cluster{}, Incidents: []*diagnose.Incident{}, Changes: []Change{}, UnrecognisedErrors: []ErrorPattern{},
 	}
-	r.addIncidents()
-	r.addRequests()
-	r.addWebhooks(c.webhookFailures)
-	r.Stalls = longestStalls(c.stalls)
-	if lacking := r.AllStalls.Count - len(r.Stalls); lacking > 0 {
-		r.LeftOut["stalls"] = lacking
+	c.report = r
+	if c.input.pastLimit > 0 {
+		r.MissingInput = append(r.MissingInput, fmt.Sprintf("There are over %d clusters, and %s of the others were left out. Choose one with --cluster.", maxClusters, count(c.input.pastLimit, "event")))
 	}
-	r.StallHits = capped(r, "hit_by_stalls", c.stallHits.sorted(nameLoad), c.stallHits.dropped)
-	if !d.Thinned {
-		r.Audit = c.load.result(r)
+	for _, name := range slices.Sorted(maps.Keys(c.engines)) {
+		r.Clusters = append(r.Clusters, &Cluster{Name: name})
 	}
-	r.Timeline = r.timelineOf(timelineColumns)
-	r.Comparison = r.compare()
-	r.Request = r.viewOfRequest(c.mentions)
+	for _, cluster := range r.Clusters {
+		found, err := c.engines[cluster.Name].Finish()
+		if err != nil {
+			return nil, err
+		}
+		cluster.take(found)
+	}
+	r.joinClusters()
+	c.counts.fill(r, func(p place) string { return r.ServerName(p.cluster, c.engines[p.cluster].ServerOf(p.server)) })
+	if r.isEmpty() && len(r.Incidents) == 0 {
+		r.Health = diagnose.HealthUnknown
+	}
 	r.Summary = r.summarise()
-	return r
+	return r, nil
 }

@@ -1,150 +1,207 @@
 package report
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/report/diagnose"
 	"github.com/klogtrace/klogtrace/internal/terminal"
-	"github.com/klogtrace/klogtrace/internal/timerange"
 )
 
 const (
-	// lookEvery gives the other logs a moment to tell of the same request.
-	lookEvery       = time.Second
-	maxLinesPerLook = 40
+	lookEvery = time.Second
+	// settle gives the other logs a moment to tell of the same time.
+	settle = 2 * time.Second
+	// A log that moves on by more than this between two looks is a backlog, and other files may be behind it.
+	livePace = 10 * time.Second
+	// No time zone puts a line further into the future.
+	farFuture          = 15 * time.Hour
+	maxRequestsPerLook = 40
 )
 
-// A Follower is a Collector that also prints slow requests and incidents while they happen.
+// A Follower is a Collector that also prints incidents and the requests that they hurt while they happen.
+//
+// It runs engines of its own for that. They must judge before all the input is in,
+// and so cannot use a line that comes very late, as those of the final report can.
 type Follower struct {
 	*Collector
-	out io.Writer
-	now func() time.Time
+	out    io.Writer
+	asJSON bool
+	now    func() time.Time
 
-	// news is the time of what has come since the last look, and nextLook is when to look at it.
-	news     diagnose.Span
-	nextLook time.Time
-	pause    time.Duration
-	// printed is the serial of the evidence at the last look.
-	printed   int
-	evidence  *diagnose.Evidence
-	announced map[announcement]time.Time // with the end of the incident
+	followed map[string]*followed
+	lastLook time.Time
+	lines    bytes.Buffer
 }
 
-type announcement struct {
-	cause              diagnose.Cause
-	subject, lostLease string
+// followed is the state of one cluster.
+type followed struct {
+	engine *diagnose.Engine
+	// latest is the log's own time, and readAt is the wall clock's when that was read.
+	latest, readAt time.Time
+	atLastLook     time.Time
+	// requests are the latest of those that were judged since the last look, and skipped counts the rest.
+	requests []*Request
+	skipped  int
 }
 
-// NewFollower returns a Follower that writes its lines to out.
-func NewFollower(c *Collector, out io.Writer, now func() time.Time) *Follower {
-	return &Follower{Collector: c, out: out, now: now, pause: lookEvery, evidence: c.evidence, announced: map[announcement]time.Time{}}
+// NewFollower returns a Follower that writes its lines to out. As JSON, it writes only the incidents.
+func NewFollower(c *Collector, out io.Writer, asJSON bool, now func() time.Time) *Follower {
+	return &Follower{Collector: c, out: out, asJSON: asJSON, now: now, followed: map[string]*followed{}, lastLook: now()}
 }
 
 // Consume takes the next event.
 func (f *Follower) Consume(ev *event.Event) {
-	before := f.evidence.Serial()
 	f.Collector.Consume(ev)
-	if f.evidence != f.Collector.evidence { // the window has moved to another day
-		f.evidence = f.Collector.evidence
-		f.printed = 0
-		before = 0
-	}
-	if f.evidence.Serial() == before {
+	name := ClusterOf(ev)
+	if f.engines[name] == nil || ev.Kind == event.KindIncident {
 		return
 	}
-	if f.news.End.IsZero() {
-		f.nextLook = f.now().Add(f.pause)
+	cluster := f.followed[name]
+	if cluster == nil {
+		cluster = f.follow(strings.Clone(name))
 	}
-	f.news = f.news.Join(diagnose.SpanOf(ev))
+	cluster.engine.Observe(ev)
+	if isDated(ev) && ev.Time.After(cluster.latest) {
+		if now := f.now(); ev.Time.Sub(now) < farFuture {
+			cluster.latest = ev.Time
+			cluster.readAt = now
+		}
+	}
 }
 
-// Sync prints what is new, once it has had time to settle.
+func (f *Follower) follow(name string) *followed {
+	cluster, options := new(followed), f.engineOptions(name)
+	options.OnRequest = func(r *diagnose.Request) {
+		if f.asJSON || r.Internal || r.Incident == "" {
+			return
+		}
+		if len(cluster.requests) == maxRequestsPerLook {
+			cluster.skipped += cluster.requests[0].Count
+			cluster.requests = cluster.requests[1:]
+		}
+		cluster.requests = append(cluster.requests, &Request{Request: r, Cluster: name})
+	}
+	cluster.engine = diagnose.New(options)
+	f.followed[name] = cluster
+	return cluster
+}
+
+// Sync prints what is new, about once a second. While no line comes, the wall clock moves the log's time on, so that incidents end.
 func (f *Follower) Sync(bool) error {
-	if f.now().Before(f.nextLook) {
+	now := f.now()
+	if now.Sub(f.lastLook) < lookEvery {
 		return nil
 	}
-	return f.Flush()
+	f.lastLook = now
+	return f.look(func(c *followed) (time.Time, bool) {
+		isCaughtUp := c.latest.Sub(c.atLastLook) < livePace
+		c.atLastLook = c.latest
+		return c.latest.Add(now.Sub(c.readAt) - settle), isCaughtUp
+	})
 }
 
-// Flush prints what is new at once.
+// Flush prints all that the input has shown, once it has ended.
 func (f *Follower) Flush() error {
-	if f.news.End.IsZero() {
-		return nil
+	const lookAhead = 20 * time.Second // the engine judges a moment only once it has seen a little past it
+	return f.look(func(c *followed) (time.Time, bool) { return c.latest.Add(lookAhead), true })
+}
+
+func (f *Follower) look(watermarkOf func(*followed) (watermark time.Time, isReady bool)) error {
+	for _, name := range slices.Sorted(maps.Keys(f.followed)) {
+		cluster := f.followed[name]
+		if watermark, isReady := watermarkOf(cluster); isReady && !cluster.latest.IsZero() {
+			if err := f.write(cluster, cluster.engine.Advance(watermark)); err != nil {
+				return err
+			}
+		}
 	}
-	began := f.now()
-	d := f.evidence.DiagnoseFrom(f.news.Start.Add(-timerange.Context))
-	var out strings.Builder
-	f.writeRequests(&out, d.Requests)
-	for _, inc := range d.Incidents {
-		f.announce(&out, inc)
-	}
-	f.forgetBefore(f.news.Start.Add(-2 * timerange.Context))
-	f.news = diagnose.Span{}
-	f.printed = f.evidence.Serial()
-	// In a flood, looking must not take the time that reading needs.
-	f.pause = max(lookEvery, 5*f.now().Sub(began))
-	_, err := io.WriteString(f.out, out.String())
+	_, err := f.lines.WriteTo(f.out)
 	return err
 }
 
-func (f *Follower) writeRequests(out io.Writer, requests []*diagnose.Request) {
-	fresh := slices.DeleteFunc(slices.Clone(requests), func(r *diagnose.Request) bool {
-		return r.Internal || r.Incident == nil || r.Serial() <= f.printed
-	})
-	slices.SortStableFunc(fresh, func(a, b *diagnose.Request) int { return a.End.Compare(b.End) })
-	if skipped := len(fresh) - maxLinesPerLook; skipped > 0 {
-		writeLine(out, fresh[0].End, fmt.Sprintf("… %d more before these", skipped))
-		fresh = fresh[skipped:]
-	}
-	for _, r := range fresh {
-		state := "slow"
-		if r.Failed {
-			state = "failed"
-		}
-		what := strings.TrimSpace(actionOf(r) + " " + r.Object())
-		if r.Status >= 400 {
-			what += fmt.Sprintf(" (%d)", r.Status)
-		}
-		writeLine(out, r.End, fmt.Sprintf("%-8s %7v  %s by %s%s: %s", state, Millis(r.Duration()), what, clientOf(r), onServer(r.Server), r.Incident.Cause))
-	}
+// A liveLine is a line of text with its time.
+type liveLine struct {
+	at   time.Time
+	text string
 }
 
-// announce prints an incident when it begins, and each lease when it is lost.
-func (f *Follower) announce(out io.Writer, inc *diagnose.Incident) {
-	isNew := func(lostLease string) bool {
-		key := announcement{inc.Cause, inc.Subject, lostLease}
-		end, known := f.announced[key]
-		if inc.End.After(end) {
-			f.announced[key] = inc.End
-		}
-		return !known || inc.Start.Sub(end) > timerange.Context
+func (f *Follower) write(cluster *followed, updates []diagnose.Update) error {
+	if f.asJSON {
+		return f.writeJSON(updates)
 	}
-	if inc.Scattered || inc.End.Before(f.news.Start) {
-		return
+	var lines []liveLine
+	if cluster.skipped > 0 {
+		lines = append(lines, liveLine{cluster.requests[0].End, fmt.Sprintf("… %d more requests before these", cluster.skipped)})
 	}
-	if isNew("") {
-		writeLine(out, inc.Start, fmt.Sprintf("INCIDENT%s: %s %s", onServer(listSome(inc.Servers, 4)), headline(inc), inc.Next))
+	for _, r := range cluster.requests {
+		lines = append(lines, liveLine{r.End, requestLine(r)})
 	}
-	for _, lease := range inc.Leases {
-		if lease.State == diagnose.Lost && isNew(lease.Name) {
-			writeLine(out, lease.Time, "LEASE LOST: "+lease.Name)
-		}
+	for _, update := range updates {
+		lines = append(lines, liveLine{update.Time, updateLine(update)})
 	}
+	cluster.requests = nil
+	cluster.skipped = 0
+	slices.SortStableFunc(lines, func(a, b liveLine) int { return a.at.Compare(b.at) })
+	for _, line := range lines {
+		f.lines.WriteString(line.at.UTC().Format(time.TimeOnly) + " " + terminal.Safe(line.text) + "\n")
+	}
+	return nil
 }
 
-func (f *Follower) forgetBefore(at time.Time) {
-	for key, end := range f.announced {
-		if end.Before(at) {
-			delete(f.announced, key)
+func (f *Follower) writeJSON(updates []diagnose.Update) error {
+	for _, u := range updates {
+		encoded, err := json.Marshal(struct {
+			Time       time.Time           `json:"time"`
+			Kind       string              `json:"kind"`
+			Transition diagnose.Transition `json:"transition"`
+			Message    string              `json:"message"`
+			Incident   *diagnose.Incident  `json:"incident"`
+		}{u.Time, event.KindIncident, u.Transition, u.Incident.Summary(), u.Incident})
+		if err != nil {
+			return err
 		}
+		f.lines.WriteString(terminal.SafeJSON(string(encoded)) + "\n")
 	}
+	return nil
 }
 
-func writeLine(out io.Writer, at time.Time, text string) {
-	_, _ = fmt.Fprintln(out, at.Format(time.TimeOnly), terminal.Safe(text)) // into memory
+func requestLine(r *Request) string {
+	state, what := "slow", strings.TrimSpace(r.Action()+" "+r.Object())
+	if r.Failed {
+		state = "failed"
+	}
+	if r.Status >= 400 {
+		what += fmt.Sprintf(" (%d)", r.Status)
+	}
+	where := strings.Trim(r.Cluster+"/"+r.Server, "/")
+	return fmt.Sprintf("%-8s %7v  %s by %s%s: %s", state, Millis(r.Duration()), what, r.ClientName(), onServer(where), r.Cause)
+}
+
+// updateLine returns words such as "OPENED   degraded etcd_disk: etcd's disk was slow, on cp-2. Check …".
+func updateLine(u diagnose.Update) string {
+	inc := u.Incident
+	text := fmt.Sprintf("%-8s %s %s", strings.ToUpper(string(u.Transition)), inc.Severity, inc.Cause)
+	if inc.Cluster != "" {
+		text += " in " + inc.Cluster
+	}
+	if inc.CausedBy != "" {
+		text += " (a symptom)"
+	}
+	sentences := []string{text + ":", inc.Summary(), leaseSentence(inc.Leases)}
+	for _, suspect := range inc.Suspects {
+		sentences = append(sentences, "Suspect: "+suspect.Name()+".")
+	}
+	if u.Transition != diagnose.Ended && u.Transition != diagnose.Changed && inc.CausedBy == "" && inc.Severity != diagnose.Notice {
+		next, _, _ := strings.Cut(inc.Next, "\n")
+		sentences = append(sentences, next)
+	}
+	return strings.Join(only(sentences, func(s string) bool { return s != "" }), " ")
 }

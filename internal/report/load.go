@@ -2,7 +2,15 @@ package report
 
 import (
 	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
 
+	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/internal/diagnose/tally"
+	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -14,6 +22,9 @@ type AuditLoad struct {
 	Resources []*Share `json:"resources"`
 	// Calls is by user, verb and resource together.
 	Calls []*Share `json:"calls"`
+	// Latencies is of all requests, and then by verb and resource.
+	Latencies      []*Latency       `json:"latencies"`
+	UnlimitedLists []*UnlimitedList `json:"unlimited_lists"`
 }
 
 // A Share is one part of the load.
@@ -24,25 +35,95 @@ type Share struct {
 	Failed   int    `json:"failed"`
 }
 
+// A Latency is the percentiles of one kind of request, each to within 5%.
+type Latency struct {
+	Name     string `json:"name"`
+	Requests int    `json:"requests"`
+	P50      Millis `json:"p50_ms"`
+	P90      Millis `json:"p90_ms"`
+	P99      Millis `json:"p99_ms"`
+	Longest  Millis `json:"longest_ms"`
+
+	// buckets start at shortestLatency, and each is bucketRatio times as long as the one before.
+	buckets [200]int
+}
+
+const (
+	shortestLatency = 100 * time.Microsecond
+	bucketRatio     = 1.1
+)
+
+// An UnlimitedList is the lists of one resource by one client that asked for everything at once.
+type UnlimitedList struct {
+	Client    string `json:"client"`
+	User      string `json:"user"`
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace,omitempty"`
+	Requests  int    `json:"requests"`
+	// Every is the mean time from one to the next, or 0 for a single one.
+	Every   Millis `json:"every_ms"`
+	Longest Millis `json:"longest_ms"`
+
+	span diagnose.Span
+}
+
+// A DeprecatedUse is the requests of one client for one deprecated API.
+type DeprecatedUse struct {
+	Cluster string `json:"cluster,omitempty"`
+	// API is such as "batch/v1beta1 cronjobs".
+	API string `json:"api"`
+	// RemovedIn is the release that removes it, if one is planned.
+	RemovedIn string    `json:"removed_release,omitempty"`
+	Client    string    `json:"client"`
+	User      string    `json:"user"`
+	Requests  int       `json:"requests"`
+	Last      time.Time `json:"last"`
+}
+
 type loadCounter struct {
 	all                            Share
-	users, verbs, resources, calls *tally[Share]
-	call                           []byte // reused for the name of each call
+	users, verbs, resources, calls *tally.Table[Share]
+	latency                        Latency
+	latencies                      *tally.Table[Latency]
+	lists                          *tally.Table[UnlimitedList]
+	deprecated                     *tally.Table[DeprecatedUse]
+	name                           []byte // reused for the name of each row
 }
 
 func newLoadCounter() *loadCounter {
-	weight := func(s *Share) float64 { return float64(s.Requests) }
-	return &loadCounter{users: newTally(weight), verbs: newTally(weight), resources: newTally(weight), calls: newTally(weight)}
+	const latenciesKept = 1000
+	shares := func() *tally.Table[Share] {
+		return tally.New(namesKept, func(s *Share) float64 { return float64(s.Requests) })
+	}
+	return &loadCounter{
+		users: shares(), verbs: shares(), resources: shares(), calls: shares(),
+		latencies:  tally.New(latenciesKept, func(l *Latency) float64 { return float64(l.Requests) }),
+		lists:      tally.New(namesKept, func(l *UnlimitedList) float64 { return float64(l.Requests) }),
+		deprecated: tally.New(namesKept, (*DeprecatedUse).weight),
+	}
 }
 
-func (l *loadCounter) add(r *parser.Request) {
-	user, resource := cmp.Or(r.User, "(none)"), cmp.Or(r.Resource, "(none)")
-	slow, failed := r.Slow(), r.Failed()
-	l.call = l.call[:0]
-	for _, word := range [...]string{r.Verb, " ", resource, " by ", user} {
-		l.call = append(l.call, word...)
+// weight puts the APIs that will be removed before those that are only deprecated.
+func (d *DeprecatedUse) weight() float64 {
+	if d.RemovedIn == "" {
+		return 1 - 1/float64(d.Requests+1)
 	}
-	for _, s := range [...]*Share{&l.all, l.users.row(user), l.verbs.row(r.Verb), l.resources.row(resource), l.calls.rowOfBytes(l.call)} {
+	return float64(d.Requests)
+}
+
+// add takes the last audit record of a request.
+func (l *loadCounter) add(ev *event.Event) {
+	r := ev.Request
+	if ev.Audit.Deprecated {
+		l.addDeprecated(ev)
+	}
+	if r.LongRunning() {
+		return
+	}
+	user, resource := cmp.Or(r.User, none), cmp.Or(r.Resource, none)
+	slow, failed := r.Slow(), r.Failed()
+	call := l.calls.RowOfBytes(l.join(r.Verb, " ", resource, " by ", user))
+	for _, s := range [...]*Share{&l.all, l.users.Row(user), l.verbs.Row(r.Verb), l.resources.Row(resource), call} {
 		s.Requests++
 		if slow {
 			s.Slow++
@@ -51,6 +132,62 @@ func (l *loadCounter) add(r *parser.Request) {
 			s.Failed++
 		}
 	}
+	bucket := int(math.Log(float64(max(r.Duration, shortestLatency))/float64(shortestLatency)) / math.Log(bucketRatio))
+	for _, latency := range [...]*Latency{&l.latency, l.latencies.RowOfBytes(l.join(r.Verb, " ", resource))} {
+		latency.Requests++
+		latency.buckets[min(bucket, len(latency.buckets)-1)]++
+		latency.Longest = max(latency.Longest, Millis(r.Duration))
+	}
+	if isUnlimitedList(r) {
+		l.addList(ev)
+	}
+}
+
+func (l *loadCounter) join(words ...string) []byte {
+	l.name = l.name[:0]
+	for _, word := range words {
+		l.name = append(l.name, word...)
+	}
+	return l.name
+}
+
+// isUnlimitedList leaves out a list that was refused, or that selects one object by its name.
+func isUnlimitedList(r *parser.Request) bool {
+	if r.Verb != "LIST" || r.Name != "" || r.Status >= 400 && r.Status < 500 {
+		return false
+	}
+	_, query, _ := strings.Cut(r.URL, "?")
+	for pair := range strings.SplitSeq(query, "&") {
+		if limit, isLimit := strings.CutPrefix(pair, "limit="); isLimit && strings.Trim(limit, "0") != "" {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *loadCounter) addList(ev *event.Event) {
+	r := ev.Request
+	row := l.lists.RowOfBytes(l.join(r.Resource, "\n", r.Namespace, "\n", r.User, "\n", r.Component))
+	if row.Requests == 0 {
+		*row = UnlimitedList{Client: keep(r.Component), User: keep(r.User), Resource: keep(r.Resource), Namespace: keep(r.Namespace)}
+	}
+	row.Requests++
+	row.Longest = max(row.Longest, Millis(r.Duration))
+	row.span = row.span.Join(observe.At(ev.Time))
+	row.Every = Millis(row.span.Duration() / time.Duration(max(row.Requests-1, 1)))
+}
+
+func (l *loadCounter) addDeprecated(ev *event.Event) {
+	r := ev.Request
+	api := strings.TrimPrefix(r.APIGroup+"/"+r.APIVersion, "/") + " " + r.Resource
+	row := l.deprecated.RowOfBytes(l.join(api, "\n", ClusterOf(ev), "\n", r.User, "\n", r.Component))
+	if row.Requests == 0 {
+		*row = DeprecatedUse{Cluster: keep(ClusterOf(ev)), API: keep(api), RemovedIn: keep(ev.Audit.RemovedRelease), Client: keep(r.Component), User: keep(r.User)}
+	}
+	row.Requests++
+	if ev.Time.After(row.Last) {
+		row.Last = ev.Time.UTC()
+	}
 }
 
 // result is nil without an audit log.
@@ -58,8 +195,32 @@ func (l *loadCounter) result(r *Report) *AuditLoad {
 	if l.all.Requests == 0 {
 		return nil
 	}
-	rows := func(key string, t *tally[Share]) []*Share {
-		return capped(r, "audit."+key, t.sorted(func(s *Share, name string) { s.Name = name }), t.dropped)
+	shares := func(key string, t *tally.Table[Share]) []*Share {
+		return rowsOf(r, "audit."+key, t, func(s *Share, name string) { s.Name = name })
 	}
-	return &AuditLoad{l.all, rows("users", l.users), rows("verbs", l.verbs), rows("resources", l.resources), rows("calls", l.calls)}
+	l.latency.finish("(all)")
+	return &AuditLoad{
+		Share: l.all, Users: shares("users", l.users), Verbs: shares("verbs", l.verbs), Resources: shares("resources", l.resources), Calls: shares("calls", l.calls),
+		Latencies:      slices.Insert(rowsOf(r, "audit.latencies", l.latencies, (*Latency).finish), 0, &l.latency),
+		UnlimitedLists: rowsOf(r, "audit.unlimited_lists", l.lists, nameless),
+	}
+}
+
+func (l *Latency) finish(name string) {
+	l.Name = name
+	l.P50 = l.percentile(50)
+	l.P90 = l.percentile(90)
+	l.P99 = l.percentile(99)
+}
+
+// percentile returns the middle of the first bucket by which that share of the requests had ended.
+func (l *Latency) percentile(percent int) Millis {
+	ended := 0
+	for i, requests := range l.buckets {
+		if ended += requests; 100*ended >= percent*l.Requests {
+			middle := time.Duration(float64(shortestLatency) * math.Pow(bucketRatio, float64(i)+0.5))
+			return min(Millis(middle.Round(time.Microsecond)), l.Longest)
+		}
+	}
+	return l.Longest
 }

@@ -12,12 +12,13 @@ import (
 // WriteMarkdown writes the facts of a post-mortem.
 func (r *Report) WriteMarkdown(w io.Writer) error {
 	var out strings.Builder
-	out.WriteString("# API server report\n\n")
-	writeList(&out, r.Summary)
-	switch {
-	case r.Request == nil:
+	out.WriteString("# Control plane report\n\n")
+	if r.Request == nil && r.AskedIncident() == nil {
 		r.writeSections(&out)
-	case r.Request.Trace != nil:
+	} else {
+		writeList(&out, r.Summary)
+	}
+	if r.Request != nil && r.Request.Trace != nil {
 		writeWaterfalls(&out, "Steps", r.Request.Trace)
 	}
 	_, err := io.WriteString(w, out.String())
@@ -25,19 +26,20 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 }
 
 func (r *Report) writeSections(out *strings.Builder) {
-	for _, t := range r.leadingTables() {
-		writeMarkdownTable(out, t, r.shownRows(t))
+	out.WriteString(markdownText(strings.Join(r.abstract(), " ")) + "\n\n")
+	writeList(out, append(r.Lead(), r.Overview()...))
+	for _, t := range withRows(r.incidentTable("Incidents, worst first", r.Incidents)) {
+		writeMarkdownTable(out, t, t.Rows)
+	}
+	for i, inc := range r.Incidents[:min(len(r.Incidents), r.options.Top)] {
+		fmt.Fprintf(out, "\n## Incident %d\n\n", i+1)
+		writeList(out, r.Story(inc, true))
 	}
 	if r.Timeline != nil {
 		title, lines := r.drawTimeline()
 		writeCode(out, title, strings.Join(lines, "\n"))
 	}
-	// The summary has told the first.
-	for i := 1; i < min(len(r.Incidents), r.options.Top); i++ {
-		fmt.Fprintf(out, "\n## Incident %d\n\n", i+1)
-		writeList(out, r.tell(r.Incidents[i]))
-	}
-	for _, t := range r.detailTables() {
+	for _, t := range append(r.comparisonTables(), r.detailTables()...) {
 		writeMarkdownTable(out, t, r.shownRows(t))
 	}
 	if len(r.Slowest) > 0 {
@@ -45,13 +47,21 @@ func (r *Report) writeSections(out *strings.Builder) {
 	}
 }
 
-func writeList(out *strings.Builder, lines []Finding) {
-	for _, f := range lines {
-		fmt.Fprintf(out, "- **%s:** %s\n", f.Topic, markdownText(f.Text))
+// writeList sets the later lines of advice as code, since they are a manifest.
+func writeList(out *strings.Builder, lines []SummaryLine) {
+	for i, line := range lines {
+		if i == 0 || line.Topic != TopicNext || lines[i-1].Topic != TopicNext {
+			fmt.Fprintf(out, "- **%s:** %s\n", line.Topic, markdownText(line.Text))
+			continue
+		}
+		if lines[i-2].Topic != TopicNext {
+			out.WriteString("\n")
+		}
+		fmt.Fprintf(out, "      %s\n", terminal.Safe(line.Text))
 	}
 }
 
-func writeMarkdownTable(out *strings.Builder, t table, rows [][]cell) {
+func writeMarkdownTable(out *strings.Builder, t Table, rows [][]Cell) {
 	fmt.Fprintf(out, "\n## %s\n\n| %s |\n|", t.Title, strings.Join(t.Columns, " | "))
 	for _, c := range rows[0] {
 		if c.Number == nil {

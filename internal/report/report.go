@@ -1,27 +1,34 @@
-// Package report answers "what went wrong with the API server?" for any mix of
-// logs, in bounded memory. It takes the incidents from package diagnose, adds up
-// the figures, and writes both as text, Markdown, JSON or a page.
+// Package report answers "what went wrong with the control plane?" for any mix of
+// logs, in bounded memory. It takes the incidents of each cluster from package
+// diagnose, adds up the figures, and writes both as text, Markdown or JSON.
 package report
 
 import (
+	"slices"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/rawjson"
-	"github.com/klogtrace/klogtrace/internal/report/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose"
 )
 
 // A Report holds every figure. Its JSON keys are a promise, like those of events.
 type Report struct {
-	// Summary is the verdict, its evidence and what to check next.
-	Summary []Finding `json:"summary"`
-	// Incidents has the most harmful first.
-	Incidents []*Incident `json:"incidents"`
-	// BlindSpots says what the logs could not show, and what would.
-	BlindSpots []string `json:"blind_spots"`
+	// Health is that of the worst cluster.
+	Health diagnose.Health `json:"health"`
+	// Summary is the health, the worst incident and the totals, in words.
+	Summary []SummaryLine `json:"summary"`
+	// Clusters has the worst first.
+	Clusters []*Cluster `json:"clusters"`
+	// Incidents has the roots first, and of those the worst.
+	Incidents          []*diagnose.Incident `json:"incidents"`
+	Silenced           int                  `json:"silenced"`
+	Changes            []Change             `json:"changes"`
+	UnrecognisedErrors []ErrorPattern       `json:"unrecognised_errors"`
+	// MissingInput says what could not be read. BlindSpots says that too, and then what the logs could not show.
+	MissingInput []string `json:"missing_input"`
+	BlindSpots   []string `json:"blind_spots"`
 	// Covered is the time of the entries that the report is about.
 	Covered diagnose.Span `json:"covered,omitzero"`
-	// Sampled says that the slow and failed requests were too many to keep. Their
-	// totals are still exact, but each row's part in them is estimated.
+	// Sampled says that a flood made some requests stand for others. The totals are still exact.
 	Sampled bool `json:"sampled"`
 	// LeftOut counts the rows that a capped list lacks, by the list's key.
 	LeftOut map[string]int `json:"rows_left_out"`
@@ -29,67 +36,93 @@ type Report struct {
 	Version  string `json:"version,omitempty"`
 	Entries  int    `json:"entries"`
 	Problems int    `json:"entries_with_problem"`
-	Timeouts int    `json:"request_timeouts"`
 	Panics   int    `json:"panics"`
+	// Traces counts every block. Each is a request, a part of one (before Kubernetes 1.26), or other work.
+	Traces    int  `json:"traces"`
+	Requests  Load `json:"requests"`
+	Failed    int  `json:"failed_requests"`
+	Timeouts  int  `json:"request_timeouts"`
+	OtherWork Load `json:"other_work"`
 
-	// Traces counts every block. Each is a request, a part of one (before
-	// Kubernetes 1.26), or other work.
-	Traces     int       `json:"traces"`
-	FirstTrace time.Time `json:"first_trace,omitzero"`
-	LastTrace  time.Time `json:"last_trace,omitzero"`
-	Requests   Load      `json:"requests"`
-	Parts      int       `json:"parts_of_requests"`
-	OtherWork  Load      `json:"other_work"`
-
-	// Causes divides the time of requests or, in a log with none, of other work.
-	Causes []*Load `json:"causes"`
-
-	AllStalls Load       `json:"all_stalls"`
-	Stalls    []*Stall   `json:"stalls"` // the longest
-	StallHits []*Load    `json:"hit_by_stalls"`
-	Webhooks  []*Webhook `json:"webhooks"`
-
-	LeaseDeadline Millis   `json:"lease_deadline_ms"`
-	LeaderLeases  []*Lease `json:"leader_leases"`
-
-	Clients   []*Load  `json:"clients"`
-	Resources []*Load  `json:"resources"`
-	Slowest   []*Trace `json:"slowest"`
-
-	Failed     int          `json:"failed_requests"`
+	// Classes divides the time of requests or, in a log with none, of other work.
+	Classes    []*Load      `json:"causes"`
 	Servers    []*Server    `json:"servers"`
+	Clients    []*Load      `json:"clients"`
 	Namespaces []*Load      `json:"namespaces"`
+	Resources  []*Load      `json:"resources"`
 	Errors     []*Error     `json:"errors"`
 	ErrorLines []*ErrorLine `json:"error_lines"`
 	Lists      []*List      `json:"expensive_lists"`
-	Timeline   *Timeline    `json:"timeline,omitempty"`
-	Audit      *AuditLoad   `json:"audit,omitempty"`
-	Comparison *Comparison  `json:"comparison,omitempty"`
-	Request    *RequestView `json:"request,omitempty"`
+	Webhooks   []*Webhook   `json:"webhooks"`
+	Slowest    []*Trace     `json:"slowest"`
 
-	diagnosis *diagnose.Diagnosis
-	options   *Options
-	// everything is the time of all entries, those outside the scope too.
-	everything  diagnose.Span
-	allEntries  int
-	klogEntries int
+	AllStalls     Load     `json:"all_stalls"`
+	Stalls        []*Stall `json:"stalls"` // the longest
+	LeaseDeadline Millis   `json:"lease_deadline_ms"`
+	LeaderLeases  []*Lease `json:"leader_leases"`
+
+	DeprecatedAPIs []*DeprecatedUse `json:"deprecated_apis"`
+	Timeline       *Timeline        `json:"timeline,omitempty"`
+	Audit          *AuditLoad       `json:"audit,omitempty"`
+	Comparison     *Comparison      `json:"comparison,omitempty"`
+	Request        *RequestView     `json:"request,omitempty"`
+
+	// Kept is what a page is made from.
+	Kept Kept `json:"-"`
+
+	options *Options
+	input   inputCounts
+	// unaudited counts the slow and failed requests that the audit log's total lacks.
+	unaudited int
+	// numbers has the place of each incident in the list, from 1.
+	numbers map[incidentKey]int
 }
 
-// An Incident is that of package diagnose, with its figures as the report gives them.
-type Incident struct {
-	*diagnose.Incident
-	Requests Impact `json:"requests"`
+// Kept is the requests and the lines of trouble, as far as there was room for them.
+type Kept struct {
+	// Requests has the longest first.
+	Requests []*Request
+	Lines    []*Line
+	// AllRequests counts the requests, kept or not.
+	AllRequests int
 }
 
-// An Impact counts the requests of an incident, a server or a slot of time.
+// A Line is a line that tells of trouble. With several clusters, its server's name starts with the cluster's.
+type Line struct {
+	*diagnose.Line
+	Cluster string
+}
+
+// A Cluster is the health of one cluster. Its name is "" if the logs give none.
+type Cluster struct {
+	Name   string          `json:"name"`
+	Health diagnose.Health `json:"health"`
+	// SlowKnown says that its logs would show a slow request, and FailedKnown that they would show every failed one.
+	SlowKnown   bool `json:"slow_requests_known"`
+	FailedKnown bool `json:"failed_requests_known"`
+
+	found *diagnose.Result
+}
+
+// A Change is something that was done on purpose in a cluster.
+type Change struct {
+	diagnose.Change
+	Cluster string `json:"cluster,omitempty"`
+}
+
+// An ErrorPattern is the error lines of a cluster that look alike.
+type ErrorPattern struct {
+	diagnose.ErrorPattern
+	Cluster string `json:"cluster,omitempty"`
+}
+
+// An Impact counts the requests of a server or a slot of time.
 type Impact struct {
 	Slow   int    `json:"slow"`
 	Failed int    `json:"failed"`
 	Total  Millis `json:"total_ms"`
 	All    int    `json:"all,omitempty"` // with an audit log
 }
-
-func impactOf(im diagnose.Impact) Impact { return Impact{im.Slow, im.Failed, Millis(im.Time), im.All} }
 
 // A Server is the requests of one API server.
 type Server struct {
@@ -113,6 +146,8 @@ type ErrorLine struct {
 	Count   int    `json:"count"`
 	diagnose.Span
 	Example string `json:"example"`
+
+	role diagnose.Role
 }
 
 // A List is the slow lists of one resource by one client. Its name is the client's.
@@ -124,12 +159,6 @@ type List struct {
 	Objects int `json:"objects,omitempty"`
 }
 
-// A Finding is one line of the summary.
-type Finding struct {
-	Topic string `json:"topic"`
-	Text  string `json:"text"`
-}
-
 // A Load is how often and how long something was slow.
 type Load struct {
 	Name    string `json:"name,omitempty"`
@@ -139,33 +168,16 @@ type Load struct {
 	Failed  int    `json:"failed,omitempty"`
 }
 
-func (l *Load) addTime(w diagnose.Weight, longest time.Duration) {
-	sum := diagnose.Weight{Count: l.Count, Time: time.Duration(l.Total)}
-	sum.Add(w)
-	l.Count = sum.Count
-	l.Total = Millis(sum.Time)
-	l.Longest = max(l.Longest, Millis(longest))
-}
-
-func (l *Load) addOne(d time.Duration) { l.addTime(diagnose.Weight{Count: 1, Time: d}, d) }
-
-func (l *Load) addRequest(r *diagnose.Request) {
-	if r.Slow || r.Internal {
-		l.addTime(r.Weight, r.Duration())
-	}
-	if r.Failed && !r.Internal {
-		l.Failed += r.Weight.Count
-	}
-}
-
 // A Stall is a stall event.
 type Stall struct {
 	Server       string    `json:"server,omitempty"`
 	Start        time.Time `json:"start"`
 	Duration     Millis    `json:"duration_ms"`
-	Traces       int       `json:"traces"`
+	Requests     int       `json:"traces"`
 	LeaderLeases int       `json:"leader_leases"`
 	Components   []string  `json:"components"`
+
+	cluster string
 }
 
 // A Webhook is its slow calls and its failures.
@@ -182,49 +194,46 @@ type Lease struct {
 	DeadlineUsed float64 `json:"deadline_used"` // by the longest
 }
 
-// A Trace is enough of a slow request to draw its waterfall. One that only an audit record tells of has no Number.
-type Trace struct {
-	Number   string    `json:"number"`
-	Start    time.Time `json:"start"`
-	Duration Millis    `json:"duration_ms"`
-	Action   string    `json:"action"`
-	Object   string    `json:"object,omitempty"`
-	Client   string    `json:"client,omitempty"`
-	Cause    string    `json:"cause"`
-	Webhook  string    `json:"webhook,omitempty"`
-	Server   string    `json:"server,omitempty"`
-	AuditID  string    `json:"audit_id,omitempty"`
-	Steps    []Step    `json:"steps,omitempty"`
+type incidentKey struct{ cluster, id string }
+
+// NumberOf returns the place of an incident in the list, from 1. It is 0 for one that is not listed.
+func (r *Report) NumberOf(cluster, id string) int { return r.numbers[incidentKey{cluster, id}] }
+
+// HasCause reports whether there is an incident with a cause, listed or not.
+func (r *Report) HasCause(cause diagnose.Cause) bool {
+	return slices.ContainsFunc(r.Incidents, func(inc *diagnose.Incident) bool { return inc.Cause == cause }) ||
+		slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return c.found.Omitted[cause] > 0 })
 }
 
-// A Step has the real length of a span, not the printed one.
-type Step struct {
-	Depth    int    `json:"depth"`
-	Name     string `json:"name"`
-	Offset   Millis `json:"offset_ms"`
-	Duration Millis `json:"duration_ms"`
+// HasSeverity reports whether there is an incident of a severity, or a worse one.
+func (r *Report) HasSeverity(least diagnose.Severity) bool {
+	return slices.ContainsFunc(r.Incidents, func(inc *diagnose.Incident) bool { return inc.Severity.Rank() >= least.Rank() })
 }
 
-// Millis is a duration that is milliseconds in JSON.
-type Millis time.Duration
+// ReadAnything reports whether the input had any entry at all.
+func (r *Report) ReadAnything() bool { return r.input.entries > 0 }
 
-// MarshalJSON implements json.Marshaler.
-func (m Millis) MarshalJSON() ([]byte, error) {
-	return rawjson.AppendMillis(nil, time.Duration(m)), nil
-}
+// UnderstoodAnything reports whether any entry was in a format that is known.
+func (r *Report) UnderstoodAnything() bool { return r.input.understood > 0 }
 
-// String gives about three digits. Every duration that a person reads is rounded here.
-func (m Millis) String() string {
-	d := time.Duration(m)
-	switch {
-	case d >= time.Minute:
-		return withoutZeroUnits(d.Round(time.Second))
-	case d >= 10*time.Second:
-		return withoutZeroUnits(d.Round(100 * time.Millisecond))
-	case d >= time.Second:
-		return d.Round(10 * time.Millisecond).String()
-	case d < time.Millisecond/2:
-		return "0ms"
+// ServerName returns the name by which a server goes in the report. With several clusters it is "cluster/server".
+func (r *Report) ServerName(cluster, server string) string {
+	if len(r.Clusters) < 2 {
+		return server
 	}
-	return d.Round(time.Millisecond).String()
+	return OrUnnamed(cluster) + "/" + OrUnnamed(server)
+}
+
+// capped returns the first rows of a list, and notes in the report how many it lacks.
+func capped[Row any](r *Report, key string, rows []Row, dropped int) []Row {
+	const maxRows = 100 // unless --top asks for more
+	kept := min(len(rows), max(maxRows, r.options.Top))
+	r.noteLeftOut(key, len(rows)-kept+dropped)
+	return append([]Row{}, rows[:kept]...)
+}
+
+func (r *Report) noteLeftOut(key string, rows int) {
+	if rows > 0 {
+		r.LeftOut[key] += rows
+	}
 }

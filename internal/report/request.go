@@ -1,113 +1,71 @@
 package report
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
+	"strings"
+	"time"
 
-	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/report/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose"
 )
 
-// maxMentions bounds the entries of one audit id, which a client may use again and again.
-const maxMentions = 50
+// The names of the rows for requests whose lines give no client, or no resource or user.
+const (
+	noClient = "(not printed)"
+	none     = "(none)"
+)
 
-// A RequestView is all that the logs say of one request.
-type RequestView struct {
-	AuditID string `json:"audit_id"`
-	// Entries are those that name the request, in order of time. It is empty if none does.
-	Entries []Mention `json:"entries"`
-	// The rest is there only if the request was slow or failed.
-	Trace *Trace `json:"trace,omitempty"`
-	// Around has the lines that told of trouble while it was under way.
-	Around   []diagnose.Entry `json:"around,omitempty"`
-	Incident *Incident        `json:"incident,omitempty"`
+// A Request is a slow or failed request, or a trace of other work.
+// With several clusters, its server's name starts with the cluster's.
+type Request struct {
+	*diagnose.Request
+	Cluster string
+	// Details has an item for each of Entries and then of Blocks. One for which there was no room is empty.
+	Details []*Detail
 }
 
-// A Mention is an entry that names a request.
-type Mention struct {
-	diagnose.Entry
-	// Details has what the text leaves out, each as "name: value".
-	Details []string `json:"details,omitempty"`
-}
+// Duration returns how long it took.
+func (r *Request) Duration() time.Duration { return r.Span.Duration() }
 
-func (c *Collector) mention(ev *event.Event) {
-	m := Mention{Entry: diagnose.EntryOf(ev)}
-	detail := func(name, value string) {
-		if value != "" {
-			m.Details = append(m.Details, keep(name)+": "+keep(value))
-		}
-	}
-	if r := ev.Request; r != nil {
-		detail("url", r.URL)
-		detail("user", r.User)
-		detail("from", r.ClientIP)
-		detail("agent", r.UserAgent)
-	}
-	if a := ev.Audit; a != nil {
-		detail("stage", a.Stage)
-		for _, part := range a.Latency[:min(len(a.Latency), maxRows)] {
-			detail(part.Part, Millis(part.Duration).String())
-		}
-	}
-	at, _ := slices.BinarySearchFunc(c.mentions, m, func(a, b Mention) int { return a.Compare(&b.Entry) })
-	c.mentions = slices.Insert(c.mentions, at, m)
-	c.mentions = c.mentions[:min(len(c.mentions), maxMentions)]
-}
+// ClientName returns its name in the table of clients.
+func (r *Request) ClientName() string { return cmp.Or(r.Component, r.User, noClient) }
 
-func (r *Report) viewOfRequest(mentions []Mention) *RequestView {
-	if r.options.AuditID == "" {
-		return nil
-	}
-	view := &RequestView{AuditID: r.options.AuditID, Entries: append([]Mention{}, mentions...)}
-	request := r.diagnosis.Request(view.AuditID)
-	if request == nil {
-		return view
-	}
-	view.Trace = newTrace(request)
-	view.Around = capped(r, "request.around", r.diagnosis.SignsDuring(request), 0)
-	// Some entries were joined to it by their time.
-	for _, s := range slices.Concat(request.Sightings, request.Blocks) {
-		if !slices.ContainsFunc(view.Entries, func(m Mention) bool { return m.ID == s.ID }) {
-			view.Entries = append(view.Entries, Mention{Entry: s.Entry})
-		}
-	}
-	slices.SortFunc(view.Entries, func(a, b Mention) int { return a.Compare(&b.Entry) })
-	if i := slices.IndexFunc(r.Incidents, func(inc *Incident) bool { return inc.Incident == request.Incident }); i >= 0 {
-		view.Incident = r.Incidents[i]
-	}
-	return view
-}
+// ResourceName returns its name in the table of resources.
+func (r *Request) ResourceName() string { return cmp.Or(r.Resource, none) }
 
-// findings tells the request's story. It takes the place of the report's summary.
-func (v *RequestView) findings(r *Report) (lines findings) {
-	lines.add("Request", v.AuditID)
+// Object returns "namespace/name", or as much of that as it has.
+func (r *Request) Object() string { return objectOf(&r.Request.Request) }
+
+// Action returns words such as "Update pods/status".
+func (r *Request) Action() string {
+	verb, trace := r.Verb, r.trace()
 	switch {
-	case len(v.Entries) == 0:
-		lines.add("Verdict", "No entry has this audit id. It must be given whole.")
-	case v.Incident != nil:
-		lines.add("Verdict", "It was part of an incident. "+headline(v.Incident.Incident))
-		lines.add("When", r.whenAndWhere(v.Incident))
-		lines.add("Check next", v.Incident.Next)
-	default:
-		lines.add("Verdict", "It is part of no incident.")
+	case r.URL == "" && trace != nil:
+		return trace.name
+	case r.URL == "":
+		return "a request that no line names"
+	case trace != nil:
+		verb, _, _ = strings.Cut(trace.name, " ")
 	}
-	told := make(map[string]bool)
-	for _, m := range v.Entries {
-		lines.add("Entry", fmt.Sprintf("%s, %s", m.Kind, quote(m.Entry)))
-		for _, detail := range m.Details {
-			if !told[detail] {
-				lines.add("Entry", "  "+detail)
-			}
-			told[detail] = true
-		}
+	return strings.TrimSuffix(verb+" "+cmp.Or(r.Resource, r.URL)+"/"+r.Subresource, "/")
+}
+
+// trace returns the detail of its own trace, or nil.
+func (r *Request) trace() *Detail {
+	own := r.Details[:min(len(r.Details), len(r.Entries))]
+	if i := slices.IndexFunc(own, func(d *Detail) bool { return d.Number != "" }); i >= 0 {
+		return own[i]
 	}
-	unlike := slices.CompactFunc(slices.Clone(v.Around), func(a, b diagnose.Entry) bool { return a.Server == b.Server && a.Text == b.Text })
-	shown := min(len(unlike), r.options.Top)
-	for _, entry := range unlike[:shown] {
-		lines.add("Meanwhile", quote(entry))
+	return nil
+}
+
+func (r *Request) impact() (im Impact) {
+	if r.Slow && !r.Internal {
+		im.Slow = r.Count
+		im.Total = Millis(r.Time)
 	}
-	if more := len(v.Around) - shown + r.LeftOut["request.around"]; more > 0 {
-		lines.add("Meanwhile", fmt.Sprintf("… and %d more", more))
+	if r.Failed && !r.Internal {
+		im.Failed = r.Count
 	}
-	return lines
+	return im
 }

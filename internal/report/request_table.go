@@ -26,7 +26,7 @@ type requestRow struct {
 	// entries has the kind and stage of each entry that told of it.
 	entries []string
 
-	cluster, server, verb, resource, object, user, client, address, auditID string
+	cluster, server, verb, resource, object, user, actingAs, client, address, auditID string
 }
 
 // Len returns the number of rows.
@@ -60,6 +60,7 @@ func (t *RequestTable) Add(ev *event.Event) {
 	fill(&row.resource, strings.TrimSuffix(cmp.Or(r.Resource, path)+"/"+r.Subresource, "/"))
 	fill(&row.object, objectOf(r))
 	fill(&row.user, r.User)
+	fill(&row.actingAs, r.ImpersonatedUser)
 	fill(&row.client, r.Component)
 	fill(&row.address, r.ClientIP)
 	fill(&row.auditID, r.AuditID)
@@ -92,12 +93,12 @@ func (t *RequestTable) Write(w io.Writer) error {
 		return nil
 	}
 	slices.SortStableFunc(t.rows, func(a, b *requestRow) int { return a.start.Compare(b.start) })
-	listed := newTable("", t.rows, 0, func(r *requestRow) []cell {
-		return []cell{
+	listed := newTable("", t.rows, 0, func(r *requestRow) []Cell {
+		return []Cell{
 			text(r.start.UTC().Format("2006-01-02 15:04:05.000")), text(r.cluster), text(r.server), text(r.verb), text(r.resource), text(r.object),
-			known(r.status), duration(Millis(r.took)), text(r.user), text(r.client), text(r.address), text(r.auditID),
+			unlessZero(r.status), duration(Millis(r.took)), text(r.user), text(r.actingAs), text(r.client), text(r.address), text(r.auditID),
 		}
-	}, "start (UTC)", "cluster", "server", "verb", "resource", "object", "status", "took", "user", "client", "from", "audit id")
+	}, "start (UTC)", "cluster", "server", "verb", "resource", "object", "status", "took", "user", "acting as", "client", "from", "audit id")
 	*t = RequestTable{}
 	_, err := io.WriteString(w, strings.Join(alignedRows(listed, listed.Rows), "\n")+"\n")
 	return err

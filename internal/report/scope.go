@@ -78,7 +78,8 @@ func (f *RequestFilter) admitsRequest(r *parser.Request) bool {
 func (f *RequestFilter) admitsClient(r *parser.Request) bool {
 	// A trace names no user, but the User-Agent of a controller has its service account.
 	isUser := func(text string) bool {
-		return strings.Contains(r.User, text) || r.ServiceAccount != "" && strings.Contains("system:serviceaccount:"+r.ServiceAccount, text)
+		return strings.Contains(r.User, text) || strings.Contains(r.ImpersonatedUser, text) ||
+			r.ServiceAccount != "" && strings.Contains("system:serviceaccount:"+r.ServiceAccount, text)
 	}
 	return isUser(f.User) && (isUser(f.Client) || strings.Contains(r.Component, f.Client) || r.ClientIP == f.Client)
 }

@@ -8,132 +8,249 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/report/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose"
 )
 
-// summarise gives the worst incident, and then the whole of the logs in brief.
-func (r *Report) summarise() []Finding {
-	if r.Request != nil {
-		return r.Request.findings(r)
-	}
-	if len(r.Incidents) == 0 {
-		return append(findings{{"Verdict", r.whyNoIncident()}}, r.overview()...)
-	}
-	return append(r.tell(r.Incidents[0]), r.overview()...)
+// A SummaryLine is a sentence or two under a topic.
+type SummaryLine struct {
+	Topic string `json:"topic"`
+	Text  string `json:"text"`
 }
 
-func (r *Report) overview() (lines findings) {
-	lines.add("Narrowed", r.narrowing())
-	lines.add("In all", r.totals())
-	lines.add("Webhook", r.worstWebhookFailure())
-	lines.add("Also", r.otherFindings())
-	if c := r.Comparison; c != nil && c.Before == 0 {
-		lines.add("Compare", fmt.Sprintf("There is nothing to compare: the logs do not reach to both sides of %s UTC.", c.At.Format(time.DateTime)))
+// The topics that are laid out in a way of their own.
+const (
+	TopicHealth   = "Health"
+	TopicIncident = "Incident"
+	TopicVerdict  = "Verdict"
+	TopicEvidence = "Evidence"
+	TopicNext     = "Check next"
+	TopicID       = "Id"
+	TopicNotSeen  = "Not seen"
+	topicMissing  = "Missing"
+)
+
+type summary []SummaryLine
+
+// add leaves out empty texts.
+func (s *summary) add(topic string, texts ...string) {
+	for _, text := range texts {
+		if text != "" {
+			*s = append(*s, SummaryLine{topic, text})
+		}
 	}
-	if r.Sampled {
-		lines.add("Note", "There were too many slow and failed requests to keep. Their totals are exact, and the rest is estimated from a fair sample. Narrow the report for exact figures.")
+}
+
+// summarise gives the health, the worst incident or the one asked for, and then the whole of the logs in brief.
+func (r *Report) summarise() []SummaryLine {
+	if r.Request != nil {
+		return r.Request.tell(r)
 	}
-	for _, spot := range r.BlindSpots {
-		lines.add("Not seen", spot)
+	if inc := r.AskedIncident(); inc != nil {
+		return slices.Concat(r.Lead(), r.Story(inc, true))
+	}
+	return slices.Concat(r.Lead(), r.worstStory(), r.Overview())
+}
+
+func (r *Report) worstStory() []SummaryLine {
+	if len(r.Incidents) == 0 {
+		return nil
+	}
+	return r.Story(r.Incidents[0], false)
+}
+
+// Lead gives the health of each cluster, and what is missing from the input or was left out on purpose.
+func (r *Report) Lead() []SummaryLine {
+	var lines summary
+	if len(r.Clusters) < 2 {
+		lines.add(TopicHealth, capitalised(string(r.Health))+". "+r.HealthDetail())
+	} else {
+		for _, c := range r.Clusters {
+			lines.add(TopicHealth, r.clusterLine(c))
+		}
+	}
+	lines.add(topicMissing, r.MissingInput...)
+	lines.add("Narrowed", r.options.Scope.String())
+	return lines
+}
+
+func (r *Report) clusterLine(c *Cluster) string {
+	text := fmt.Sprintf("%s: %s", OrUnnamed(c.Name), c.Health)
+	incidents := c.found.Incidents
+	if diagnose.Severity(c.Health).Rank() > 0 && len(incidents) > 0 {
+		text += fmt.Sprintf(", %s (%s at %s)", incidents[0].State, r.label(incidents[0]), r.clock(incidents[0].Start))
+	}
+	if len(incidents) > 0 {
+		text += "; " + countBySeverity(incidents)
+	}
+	if lines := errorLineCount(c.found.UnrecognisedErrors, func(p diagnose.ErrorPattern) int { return p.Count }); lines > 0 && len(incidents) == 0 {
+		text += "; " + count(lines, "unrecognised error line")
+	}
+	return text + "."
+}
+
+// HealthDetail follows the word for the health. It says whether the trouble goes on, or how far the logs show that there was none.
+func (r *Report) HealthDetail() string {
+	text := r.whyNoTrouble()
+	if r.HasSeverity(diagnose.Degraded) {
+		text = r.stateSentence() + " The logs show " + countBySeverity(r.Incidents) + "."
+	}
+	if len(r.MissingInput) > 0 {
+		text += " Some input is missing."
+	}
+	return text
+}
+
+func (r *Report) stateSentence() string {
+	switch still := ongoing(r.Incidents); {
+	case len(still) == 0:
+		return "It is over."
+	case still[0] == r.Incidents[0]:
+		return "It is still going on when the logs end."
+	default:
+		return "The worst is over, but not " + r.labels(still) + "."
+	}
+}
+
+// countBySeverity counts the roots, in words such as "1 outage and 2 notices".
+func countBySeverity(incidents []*diagnose.Incident) string {
+	roots := map[diagnose.Severity]int{}
+	for _, inc := range incidents {
+		if inc.CausedBy == "" {
+			roots[inc.Severity]++
+		}
+	}
+	var parts []string
+	for _, severity := range []diagnose.Severity{diagnose.Outage, diagnose.Degraded, diagnose.Notice} {
+		if roots[severity] > 0 {
+			parts = append(parts, count(roots[severity], strings.Replace(string(severity), "degraded", "degradation", 1)))
+		}
+	}
+	return cmp.Or(joinWithAnd(parts), count(len(incidents), "symptom"))
+}
+
+// isEmpty reports whether nothing that was asked about was read and understood.
+func (r *Report) isEmpty() bool {
+	return !r.UnderstoodAnything() || r.Entries+r.Requests.Count+r.Failed == 0
+}
+
+// whyNoTrouble says that all was well only as far as the logs can tell.
+func (r *Report) whyNoTrouble() string {
+	switch {
+	case !r.ReadAnything():
+		return "There is nothing to report on: the log is empty."
+	case !r.UnderstoodAnything():
+		return "There are no klog lines, audit records or lines of etcd at all. For JSON records use --text-key; for a log on one line, --split-flattened on."
+	case r.isEmpty() && len(r.Incidents) == 0:
+		return "No entry matches what was asked for." + r.hintOnNarrowing()
+	}
+	text := "No incident shows"
+	if len(r.Incidents) > 0 {
+		text = "There is nothing worse than " + countBySeverity(r.Incidents)
+	}
+	if doubts := r.doubts(); doubts != nil {
+		return text + ", but " + joinWithAnd(doubts) + "."
+	}
+	if r.Audit != nil && r.Requests.Count+r.Failed == 0 {
+		return fmt.Sprintf("%s. Of %s, none was slow or failed.", text, count(r.Audit.Requests, "audited request"))
+	}
+	return text + "."
+}
+
+// doubts are what stands against "all was well" in logs with nothing above a notice.
+func (r *Report) doubts() (doubts []string) {
+	add := func(applies bool, doubt string) {
+		if applies {
+			doubts = append(doubts, doubt)
+		}
+	}
+	lines := r.unrecognisedLines()
+	add(r.Failed > 0, count(r.Failed, "request")+" failed")
+	add(lines > 0, "no rule knows "+count(lines, "error line")+" (see below)")
+	add(len(r.Incidents) == 0 && len(r.ErrorLines) > 0, "some lines tell of errors (see --tables)")
+	add(r.Silenced > 0, "your rules hid "+count(r.Silenced, "incident"))
+	add(!r.knownEverywhere().slow && r.Requests.Count == 0, "these logs cannot tell whether requests were slow")
+	return doubts
+}
+
+func errorLineCount[Pattern any](patterns []Pattern, countOf func(Pattern) int) (lines int) {
+	for _, p := range patterns {
+		lines += countOf(p)
 	}
 	return lines
 }
 
-// whyNoIncident says that all was well only as far as the logs can tell.
-func (r *Report) whyNoIncident() string {
-	seen := &r.diagnosis.Seen
-	switch {
-	case r.allEntries == 0:
-		return "There is nothing to report on: the log is empty."
-	case r.klogEntries == 0:
-		return "There are no klog lines, audit records or lines of etcd at all. For JSON records use --text-key; for a log on one line, --split-flattened on."
-	case r.Entries == 0 && r.Requests.Count+r.Failed == 0:
-		return fmt.Sprintf("No entry matches what was asked for. The logs run %s.%s", period(r.everything), r.hintOnNarrowing())
-	case r.Traces > 0 && r.Requests.Count+r.OtherWork.Count == 0:
-		return "The cause cannot be told: every trace lacks its first line."
-	case r.Audit != nil && r.Requests.Count+r.Failed == 0:
-		return fmt.Sprintf("No incident. Of %s, none was slow or failed.", count(r.Audit.Requests, "audited request"))
-	case r.Audit != nil:
-		return "No incident. The requests that failed got everyday answers, such as a refused token."
-	case seen.RequestTraces || seen.TracesByDefault():
-		return "No incident shows: no request printed a trace that points to one, and no line tells of a failure."
-	}
-	return "No line tells of a failure, but this log cannot tell whether requests were slow."
+func (r *Report) unrecognisedLines() int {
+	return errorLineCount(r.UnrecognisedErrors, func(p ErrorPattern) int { return p.Count })
 }
 
 // hintOnNarrowing names the usual slips behind an empty report.
 func (r *Report) hintOnNarrowing() string {
-	scope, servers := &r.options.Scope, r.diagnosis.Servers
+	if len(r.Clusters) == 0 {
+		var names []string
+		for _, name := range slices.Sorted(maps.Keys(r.input.clusters)) {
+			names = append(names, OrUnnamed(name))
+		}
+		return " The clusters are " + listSome(names, DefaultTop) + "."
+	}
+	var servers []string
+	for _, c := range r.Clusters {
+		servers = append(servers, c.found.Servers...)
+	}
+	scope, hint := &r.options.Scope, " The logs run "+period(r.input.span)+"."
 	resource, _, _ := strings.Cut(scope.Resource, "/")
 	switch {
-	case len(servers) > 0 && !slices.ContainsFunc(servers, scope.AdmitsServer):
-		return " They are from " + listSome(servers, rowsShown) + "."
+	case len(servers) > 0 && !slices.ContainsFunc(servers, scope.admitsServer):
+		hint += " They are from " + listSome(servers, DefaultTop) + "."
 	case resource != "" && (!strings.HasSuffix(resource, "s") || strings.Contains(resource, ".")):
-		return " Write --resource as in a URL: deployments, not deployment, deploy or deployments.apps."
-	case scope.NarrowsRequests() && !r.diagnosis.Seen.Audit:
-		return " Without an audit log, they name only the requests that were slow or failed."
+		hint += " Write --resource as in a URL: deployments, not deployment, deploy or deployments.apps."
+	case scope.NarrowsRequests() && !r.knownEverywhere().failed:
+		hint += " Without an audit log, they name only the requests that were slow or failed."
 	}
-	return ""
+	return hint
 }
 
-func (r *Report) narrowing() string {
-	scope := &r.options.Scope
-	var parts []string
-	add := func(name, value string) {
-		if value != "" {
-			parts = append(parts, name+" "+value)
-		}
+// Overview gives the whole of the logs in brief, and what they could not show.
+func (r *Report) Overview() []SummaryLine {
+	var lines summary
+	lines.add("In all", r.totals())
+	lines.add("Webhook", r.worstWebhookFailure())
+	lines.add("Also", r.oddsAndEnds())
+	lines.add("Changes", r.changesInBrief())
+	lines.add("Unknown", r.unrecognisedInBrief()...)
+	if c := r.Comparison; c != nil && c.Before == 0 {
+		lines.add("Compare", fmt.Sprintf("There is nothing to compare: the logs do not reach to both sides of %s UTC.", c.At.Format(time.DateTime)))
 	}
-	clock := func(at time.Time) string {
-		if at.IsZero() {
-			return ""
-		}
-		return at.Format(time.DateTime) + " UTC"
+	if r.Sampled {
+		lines.add("Note", "In a flood, some requests were counted under others like them. The totals are exact, but a row's share of them may not be.")
 	}
-	add("since", clock(scope.Window.Since))
-	add("until", clock(scope.Window.Until))
-	add("server", scope.Server)
-	add("client", scope.Client)
-	add("namespace", scope.Namespace)
-	add("resource", scope.Resource)
-	return strings.Join(parts, ", ")
+	lines.add(TopicNotSeen, r.BlindSpots[len(r.MissingInput):]...)
+	return lines
 }
 
 func (r *Report) totals() string {
 	if r.Covered.End.IsZero() {
 		return ""
 	}
-	text := period(r.Covered)
+	text := capitalised(period(r.Covered))
 	if r.Version != "" {
 		text += " (" + r.Version + ")"
 	}
-	text = strings.ToUpper(text[:1]) + text[1:]
-	if r.Requests.Count+r.Failed > 0 {
-		whole := Impact{Slow: r.Requests.Count, Failed: r.Failed, Total: r.Requests.Total}
-		if r.Audit != nil {
-			whole.All = r.Audit.Requests + r.unaudited()
-		}
-		text += ": " + whole.String()
+	whole := Impact{Slow: r.Requests.Count, Failed: r.Failed, Total: r.Requests.Total}
+	if r.Audit != nil {
+		whole.All = r.Audit.Requests + r.unaudited
 	}
-	if incidents := len(r.Incidents) + r.LeftOut["incidents"]; incidents > 1 {
-		text += "; " + count(incidents, "incident")
+	if requests := whole.sentence(r.knownEverywhere()); requests != "" {
+		text += ": " + requests
+	}
+	if why := r.WhySlowUnknown(); why != "" && r.UnderstoodAnything() {
+		text += ". How many requests were slow is unknown, as " + why
 	}
 	return text + "."
 }
 
-// unaudited counts the slow and failed requests that the audit log's total lacks.
-func (r *Report) unaudited() (n int) {
-	for _, request := range r.diagnosis.Requests {
-		if !request.Internal && (request.Audit == nil || request.LongRunning()) {
-			n += request.Weight.Count
-		}
-	}
-	return n
-}
-
 // worstWebhookFailure tells of the webhook that rejected most requests, or else failed most.
 func (r *Report) worstWebhookFailure() string {
-	failing := slices.DeleteFunc(slices.Clone(r.Webhooks), func(w *Webhook) bool { return w.failures() == 0 })
+	failing := only(r.Webhooks, func(w *Webhook) bool { return w.failures() > 0 })
 	if len(failing) == 0 {
 		return ""
 	}
@@ -155,28 +272,48 @@ func (w *Webhook) reasons() string {
 	return strings.ReplaceAll(strings.Join(slices.Sorted(maps.Keys(w.Reasons)), ", "), "_", " ")
 }
 
-func (r *Report) otherFindings() string {
+func (r *Report) oddsAndEnds() string {
 	var found []string
 	add := func(n int, before, noun, after string) {
 		if n > 0 {
 			found = append(found, before+count(n, noun)+after)
 		}
 	}
-	if len(r.Stalls) > 0 {
-		add(r.AllStalls.Count, "storage stalled ", "time", ", for up to "+r.AllStalls.Longest.String())
-	}
+	add(r.AllStalls.Count, "requests stalled ", "time", ", for up to "+r.AllStalls.Longest.String())
 	add(r.Timeouts, "", "request", " timed out")
 	add(r.Panics, "", "panic", "")
 	add(r.Problems, "", "event", " with a problem, such as half a block")
-	for _, inc := range r.Incidents[min(len(r.Incidents), 1):] {
-		for _, lease := range inc.Leases {
-			if text := "the lease " + lease.Name + " was lost"; lease.State == diagnose.Lost && !slices.Contains(found, text) {
-				found = append(found, text)
-			}
-		}
-	}
+	add(r.Silenced, "your rules hid ", "incident", "")
+	add(len(only(r.DeprecatedAPIs, func(d *DeprecatedUse) bool { return d.RemovedIn != "" })), "", "use", " of APIs that a release removes")
 	if found == nil {
 		return ""
 	}
-	return strings.Join(found[:min(len(found), rowsShown)], "; ") + "."
+	return capitalised(strings.Join(found, "; ")) + "."
+}
+
+func (r *Report) changesInBrief() string {
+	if len(r.Changes) == 0 {
+		return ""
+	}
+	last := r.Changes[len(r.Changes)-1]
+	if all := len(r.Changes) + r.LeftOut["changes"]; all > 1 {
+		return fmt.Sprintf("%d, the last at %s: %v", all, r.clock(last.Time), last)
+	}
+	return fmt.Sprintf("At %s: %v", r.clock(last.Time), last)
+}
+
+func (r *Report) unrecognisedInBrief() []string {
+	const shown = 3
+	patterns := r.UnrecognisedErrors
+	if len(patterns) == 0 {
+		return nil
+	}
+	lines := []string{fmt.Sprintf("No rule knows %s, of %s:", count(r.unrecognisedLines(), "error line"), count(len(patterns), "pattern"))}
+	if len(patterns) > shown {
+		lines[0] = strings.TrimSuffix(lines[0], ":") + ". The most frequent:"
+	}
+	for _, p := range patterns[:min(len(patterns), shown)] {
+		lines = append(lines, fmt.Sprintf("%d× %s: %s", p.Count, strings.TrimSpace(p.Cluster+" "+string(p.Role)), shorten(p.Example, 120)))
+	}
+	return lines
 }

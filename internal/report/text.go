@@ -7,22 +7,34 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/terminal"
 )
 
 const (
-	rowsShown = 10
-	barWidth  = 30
+	// screenLines is the most that the report takes, unless more is asked for.
+	screenLines = 60
+	barWidth    = 30
 )
 
 // WriteText writes the report for a terminal.
 func (r *Report) WriteText(w io.Writer) error {
 	var out strings.Builder
-	writeFindings(&out, r.Summary, r.options.Width)
 	switch {
-	case r.Request == nil:
+	case r.Request != nil || r.AskedIncident() != nil:
+		out.WriteString(r.textOf(r.Summary))
+	case r.options.Tables:
+		out.WriteString(r.textOf(r.Lead(), r.worstStory(), r.Overview()))
+	default:
+		out.WriteString(r.oneScreen())
+	}
+	for _, t := range r.comparisonTables() {
+		writeTable(&out, t, r.shownRows(t))
+	}
+	if r.options.Tables {
 		r.writeFigures(&out)
-	case r.Request.Trace != nil:
+	}
+	if r.Request != nil && r.Request.Trace != nil {
 		out.WriteString("\n")
 		writeWaterfall(&out, r.Request.Trace)
 	}
@@ -30,19 +42,82 @@ func (r *Report) WriteText(w io.Writer) error {
 	return err
 }
 
-// writeFindings names a topic once for all its lines.
-func writeFindings(out *strings.Builder, lines []Finding, width int) {
-	const labelWidth = 12
-	for i, f := range lines {
-		label := f.Topic + ":"
-		if i > 0 && lines[i-1].Topic == f.Topic {
-			label = ""
-		}
-		for _, line := range wrap(terminal.Safe(f.Text), width-labelWidth) {
-			fmt.Fprintf(out, "%-*s%s\n", labelWidth, label, line)
-			label = ""
+// oneScreen gives each topic as many lines as leave room for some of the other roots, and those the rest.
+func (r *Report) oneScreen() string {
+	const fewestRows, linesAroundRows = 5, 4
+	roots := only(r.Incidents[min(len(r.Incidents), 1):], func(inc *diagnose.Incident) bool { return r.RootOf(inc) == nil })
+	var head, foot string
+	var room int
+	for perTopic := 5; perTopic > 0; perTopic-- {
+		head = r.textOf(atMost(4*perTopic, r.Lead()), atMost(perTopic, r.worstStory()))
+		foot = r.textOf(append(atMost(perTopic, r.Overview()), r.whereIsMore()...))
+		if room = screenLines - strings.Count(head+"\n"+foot, "\n") - linesAroundRows; room >= min(len(roots), 2*fewestRows) {
+			break
 		}
 	}
+	var out strings.Builder
+	out.WriteString(head)
+	if len(roots) > 0 {
+		notices := len(only(roots, func(inc *diagnose.Incident) bool { return inc.Severity == diagnose.Notice }))
+		t := r.incidentTable("Other incidents, worst first", roots)
+		writeTable(&out, t, t.Rows[:max(min(len(roots), room, len(roots)-notices+fewestRows), 1)])
+	}
+	if foot != "" {
+		out.WriteString("\n" + foot)
+	}
+	return out.String()
+}
+
+func (r *Report) whereIsMore() []SummaryLine {
+	switch {
+	case len(r.Incidents) > 0:
+		return []SummaryLine{{"More", "--incident N tells one in full, --tables adds the tables, and --html FILE writes a page."}}
+	case r.isEmpty():
+		return nil
+	}
+	return []SummaryLine{{"More", "--tables adds the tables, and --html FILE writes a page."}}
+}
+
+// atMost keeps so many lines of each topic, and counts the rest at the end of the last.
+func atMost(most int, lines []SummaryLine) (kept []SummaryLine) {
+	for len(lines) > 0 {
+		end := 1
+		for end < len(lines) && lines[end].Topic == lines[0].Topic {
+			end++
+		}
+		shown := min(end, most)
+		if lines[0].Topic == TopicNext {
+			shown = 1 // part of a manifest is of no use
+		}
+		kept = append(kept, lines[:shown]...)
+		if shown < end {
+			kept[len(kept)-1].Text += fmt.Sprintf(" (… and %s)", count(end-shown, "more line"))
+		}
+		lines = lines[end:]
+	}
+	return kept
+}
+
+// textOf puts a blank line between the parts, and names a topic once for all its lines.
+func (r *Report) textOf(parts ...[]SummaryLine) string {
+	const labelWidth = 13
+	var out strings.Builder
+	for _, lines := range parts {
+		if len(lines) > 0 && out.Len() > 0 {
+			out.WriteString("\n")
+		}
+		for i, line := range lines {
+			label := line.Topic + ":"
+			if i > 0 && lines[i-1].Topic == line.Topic {
+				label = ""
+			}
+			for _, piece := range wrap(terminal.Safe(line.Text), r.options.Width-labelWidth) {
+				fmt.Fprintf(&out, "%-*s%s\n", labelWidth, label, piece)
+				label = ""
+			}
+		}
+	}
+	return out.String()
 }
 
 // wrap breaks a text at spaces, and indents all lines but the first. It does nothing if the width is too small to read.
@@ -64,8 +139,8 @@ func wrap(text string, width int) (lines []string) {
 }
 
 func (r *Report) writeFigures(out *strings.Builder) {
-	for _, t := range r.leadingTables() {
-		writeTable(out, t, r.shownRows(t))
+	for _, t := range withRows(r.incidentTable("Incidents, worst first", r.Incidents)) {
+		writeTable(out, t, t.Rows)
 	}
 	if r.Timeline != nil {
 		title, lines := r.drawTimeline()
@@ -82,7 +157,7 @@ func (r *Report) writeFigures(out *strings.Builder) {
 	}
 }
 
-func writeTable(out *strings.Builder, t table, rows [][]cell) {
+func writeTable(out *strings.Builder, t Table, rows [][]Cell) {
 	fmt.Fprintf(out, "\n%s\n  %s\n", t.Title, strings.Join(alignedRows(t, rows), "\n  "))
 	if more := t.Total - len(rows); more > 0 {
 		fmt.Fprintf(out, "  … and %d more\n", more)
@@ -90,7 +165,7 @@ func writeTable(out *strings.Builder, t table, rows [][]cell) {
 }
 
 // alignedRows returns the headings of a table and some of its rows, in columns.
-func alignedRows(t table, rows [][]cell) []string {
+func alignedRows(t Table, rows [][]Cell) []string {
 	lines := make([]string, 1+len(rows))
 	for column, heading := range t.Columns {
 		texts, width := []string{heading}, len(heading)
@@ -116,7 +191,7 @@ func writeWaterfall(out *strings.Builder, t *Trace) {
 	if t.Client != "" {
 		title += " by " + t.Client
 	}
-	title += fmt.Sprintf(" (%s) at %s%s", strings.TrimSpace(t.Cause+" "+t.Webhook), t.Start.Format(time.TimeOnly), onServer(t.Server))
+	title += fmt.Sprintf(" (%s) at %s%s", strings.TrimSpace(classWords[t.Class]+" "+t.Webhook), t.Start.Format(time.TimeOnly), onServer(t.Server))
 	if t.Number != "" {
 		title += ", Trace[" + t.Number + "]"
 	}
@@ -134,5 +209,8 @@ func writeWaterfall(out *strings.Builder, t *Trace) {
 		}
 		bar := strings.Repeat(" ", from) + strings.Repeat(mark, to-from) + strings.Repeat(" ", barWidth-to)
 		fmt.Fprintf(out, "  %s %7v  %s%s\n", bar, step.Duration, strings.Repeat("  ", step.Depth+1), terminal.Safe(step.Name))
+	}
+	if len(t.Steps) > 0 {
+		fmt.Fprintf(out, "  %*s  %s\n", barWidth+8, "", terminal.Safe(t.TimeWent))
 	}
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -16,7 +15,6 @@ import (
 //	cp-1       ▁    ▁      ▁
 //	cp-2        ▁  ▁  █▆▂
 //	  failed          !
-//	incident #        1──
 func (r *Report) drawTimeline() (title string, lines []string) {
 	const labelWidth = 32
 	t := r.Timeline
@@ -38,7 +36,7 @@ func (r *Report) drawTimeline() (title string, lines []string) {
 	}
 	heights := []rune("·▁▂▃▄▅▆▇█")
 	for _, row := range t.Servers {
-		label := serverName(row.Server)
+		label := OrUnnamed(row.Server)
 		if row.Server == "" && len(t.Servers) == 1 {
 			label = "requests"
 		}
@@ -51,14 +49,6 @@ func (r *Report) drawTimeline() (title string, lines []string) {
 		})
 		draw("  failed", false, func(i int) rune { return rune(" !"[min(row.Slots[i].Failed, 1)]) })
 	}
-	numbered := r.Incidents[:min(len(r.Incidents), 9)]
-	draw("incident #", false, func(i int) rune {
-		place := t.incidentIn(i, numbered)
-		if place > 0 && place == t.incidentIn(i-1, numbered) {
-			return '─'
-		}
-		return rune(" 123456789"[place])
-	})
 
 	width := len([]rune(slices.MaxFunc(labels, func(a, b string) int { return len([]rune(a)) - len([]rune(b)) })))
 	for i := range labels {
@@ -72,16 +62,6 @@ func (r *Report) drawTimeline() (title string, lines []string) {
 		return fmt.Sprintf("Timeline (UTC): a column is %v, and ! marks failed requests", t.Slot), lines
 	}
 	return fmt.Sprintf("Timeline (UTC): a column is %v, and a full bar is %v of slow requests", t.Slot, peak), lines
-}
-
-// incidentIn returns the place of the worst incident in a slot, or 0.
-// One that begins there comes first, so that a long one hides no others.
-func (t *Timeline) incidentIn(slot int, incidents []*Incident) int {
-	begins := func(inc *Incident) bool { return !inc.Scattered && t.slotOf(inc.Start) == slot }
-	goesOn := func(inc *Incident) bool {
-		return !inc.Scattered && t.slotOf(inc.Start) < slot && slot <= t.slotOf(inc.End)
-	}
-	return cmp.Or(1+slices.IndexFunc(incidents, begins), 1+slices.IndexFunc(incidents, goesOn))
 }
 
 func (t *Timeline) axis(slots int) string {

@@ -1,14 +1,20 @@
 package report
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/report/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 )
 
 const (
 	timelineColumns = 60
 	timelineServers = 12
+	maxSlots        = 100_000
+	maxPlaces       = 1000
 )
 
 // A Timeline is the requests of each server, slot by slot. A slow or failed
@@ -25,6 +31,85 @@ type ServerTimeline struct {
 	Slots  []Impact `json:"slots"`
 }
 
+type place struct{ cluster, server string }
+
+// slots count requests by place and time. A slot is a second, and gets wider whenever there are too many.
+type slots struct {
+	width   time.Duration
+	impacts map[slotKey]*Impact
+	places  map[place]place // to copies that own their memory
+}
+
+type slotKey struct {
+	place
+	start time.Time
+}
+
+// at returns the slot of a place and a time, which it adds if need be. The place may be borrowed.
+func (s *slots) at(p place, moment time.Time) *Impact {
+	if s.impacts == nil {
+		*s = slots{time.Second, map[slotKey]*Impact{}, map[place]place{}}
+	}
+	key := slotKey{p, moment.UTC().Truncate(s.width)}
+	if found := s.impacts[key]; found != nil {
+		return found
+	}
+	if len(s.impacts) >= maxSlots && s.width < 24*time.Hour {
+		s.widen()
+		return s.at(p, moment)
+	}
+	key.place = s.keepPlace(p)
+	if s.impacts[key] == nil {
+		s.impacts[key] = new(Impact)
+	}
+	return s.impacts[key]
+}
+
+func (s *slots) keepPlace(p place) place {
+	if _, isKnown := s.places[p]; !isKnown && len(s.places) >= maxPlaces {
+		p.server = "(others)"
+	}
+	if _, isKnown := s.places[p]; !isKnown {
+		owned := place{strings.Clone(p.cluster), strings.Clone(p.server)}
+		s.places[owned] = owned
+	}
+	return s.places[p]
+}
+
+func (s *slots) widen() {
+	widths := []time.Duration{time.Second, 10 * time.Second, time.Minute, 10 * time.Minute, time.Hour, 24 * time.Hour}
+	s.width = widths[slices.Index(widths, s.width)+1]
+	wider := map[slotKey]*Impact{}
+	for key, impact := range s.impacts {
+		key.start = key.start.Truncate(s.width)
+		if other := wider[key]; other != nil {
+			impact.add(*other)
+		}
+		wider[key] = impact
+	}
+	s.impacts = wider
+}
+
+// servers adds up the slots of each server. The most hurt comes first.
+func (s *slots) servers() []*Server {
+	byName := map[string]*Server{}
+	for key, impact := range s.impacts {
+		if byName[key.server] == nil {
+			byName[key.server] = &Server{Name: key.server}
+		}
+		byName[key.server].add(*impact)
+	}
+	harm := func(s *Server) float64 { return time.Duration(s.Total).Seconds() + float64(s.Failed) }
+	return slices.SortedFunc(maps.Values(byName), func(a, b *Server) int { return cmp.Or(cmp.Compare(harm(b), harm(a)), cmp.Compare(a.Name, b.Name)) })
+}
+
+func (im *Impact) add(other Impact) {
+	im.Slow += other.Slow
+	im.Failed += other.Failed
+	im.All += other.All
+	im.Total = im.Total.plus(time.Duration(other.Total))
+}
+
 // roundSlot returns the shortest round length that is over a duration.
 func roundSlot(over time.Duration) time.Duration {
 	for _, unit := range []time.Duration{time.Second, time.Minute} {
@@ -37,45 +122,29 @@ func roundSlot(over time.Duration) time.Duration {
 	return over.Truncate(time.Hour) + time.Hour
 }
 
-// timelineOf returns a timeline of the worst servers with at most so many slots, or nil if no request was slow or failed.
-func (r *Report) timelineOf(slots int) *Timeline {
+// timelineOf returns a timeline of the worst servers, or nil if no request was slow or failed.
+func (r *Report) timelineOf(counted *slots) *Timeline {
 	if r.Requests.Count+r.Failed == 0 {
 		return nil
 	}
-	d, span := r.diagnosis, r.Covered
-	for _, request := range d.Requests {
-		span = span.Join(request.Span)
+	span := r.Covered
+	for key := range counted.impacts {
+		span = span.Join(observe.At(key.start))
 	}
-	slot := roundSlot(span.Duration() / time.Duration(slots-1))
+	slot := roundSlot(span.Duration() / (timelineColumns - 1))
 	t := &Timeline{Start: span.Start.Truncate(slot), Slot: Millis(slot)}
-	last := min(t.slotOf(span.End), slots-1)
-	rows := make(map[string][]diagnose.Impact)
-	shown := r.Servers[:min(len(r.Servers), timelineServers)]
-	for _, server := range shown {
-		rows[server.Name] = make([]diagnose.Impact, last+1)
+	last := min(t.slotOf(span.End), timelineColumns-1)
+	rows := map[string][]Impact{}
+	for _, server := range r.Servers[:min(len(r.Servers), timelineServers)] {
+		rows[server.Name] = make([]Impact, last+1)
+		t.Servers = append(t.Servers, &ServerTimeline{server.Name, rows[server.Name]})
 	}
-	cell := func(server string, at time.Time) *diagnose.Impact {
-		if rows[server] == nil {
-			return new(diagnose.Impact)
+	for key, impact := range counted.impacts {
+		if row := rows[key.server]; row != nil {
+			row[min(t.slotOf(key.start), last)].add(*impact)
 		}
-		return &rows[server][min(t.slotOf(at), last)]
 	}
-	for _, request := range d.Requests {
-		cell(request.Server, request.Start).Add(request)
-	}
-	for _, traffic := range d.Traffic {
-		cell(traffic.Server, traffic.Start).All += traffic.Requests
-	}
-	for _, server := range shown {
-		row := &ServerTimeline{Server: server.Name}
-		for _, impact := range rows[server.Name] {
-			row.Slots = append(row.Slots, impactOf(impact))
-		}
-		t.Servers = append(t.Servers, row)
-	}
-	if lacking := len(r.Servers) + r.LeftOut["servers"] - len(shown); lacking > 0 {
-		r.LeftOut["timeline.servers"] = lacking
-	}
+	r.noteLeftOut("timeline.servers", len(r.Servers)+r.LeftOut["servers"]-len(t.Servers))
 	return t
 }
 

@@ -3,13 +3,84 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"math"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/klogtrace/klogtrace/internal/report/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/parser"
 )
+
+// Millis is a duration that is milliseconds in JSON.
+type Millis time.Duration
+
+// MarshalJSON implements json.Marshaler.
+func (m Millis) MarshalJSON() ([]byte, error) {
+	return rawjson.AppendMillis(nil, time.Duration(m)), nil
+}
+
+// String gives about three digits. Every duration that a person reads is rounded here.
+func (m Millis) String() string {
+	d := time.Duration(m)
+	switch {
+	case d >= time.Minute:
+		return withoutZeroUnits(d.Round(time.Second))
+	case d >= 10*time.Second:
+		return withoutZeroUnits(d.Round(100 * time.Millisecond))
+	case d >= time.Second:
+		return d.Round(10 * time.Millisecond).String()
+	case d < time.Millisecond/2:
+		return "0ms"
+	}
+	return d.Round(time.Millisecond).String()
+}
+
+// plus stops at the greatest duration, as a damaged log can give absurd ones.
+func (m Millis) plus(d time.Duration) Millis { return m + min(max(Millis(d), 0), math.MaxInt64-m) }
+
+// keep returns a short copy of log text, which is only borrowed.
+func keep(text string) string {
+	const maxBytes = 200
+	return strings.Clone(rawjson.CutText(text, maxBytes))
+}
+
+// classWords say where the time of each class goes. They are phrases, so that nobody takes one for the name of a cause.
+var classWords = map[string]string{
+	parser.ClassEtcd:           "in etcd",
+	parser.ClassWebhook:        "in a webhook",
+	parser.ClassRequestBody:    "uploading",
+	parser.ClassResponse:       "responding",
+	parser.ClassProcessing:     "in the server",
+	parser.ClassStorage:        "in storage",
+	parser.ClassKMS:            "decrypting",
+	parser.ClassConflicts:      "retrying",
+	parser.ClassWatchCache:     "in the watch cache",
+	parser.ClassQueue:          "queued",
+	parser.ClassAuthentication: "authenticating",
+	parser.ClassAuthorization:  "authorizing",
+	parser.ClassTunnel:         "dialling a node",
+	parser.ClassOther:          "in other steps",
+	parser.ClassUnknown:        "not shown",
+}
+
+// ClassWords returns, for each class of an event's cause, a phrase such as "in etcd".
+func ClassWords() map[string]string { return maps.Clone(classWords) }
+
+func capitalised(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	return strings.ToUpper(string(first)) + text[size:]
+}
+
+// joinWithAnd returns words such as "a, b and c".
+func joinWithAnd(items []string) string {
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
+}
 
 func count(n int, noun string) string {
 	if n == 1 && noun == "time" {
@@ -73,7 +144,8 @@ func objectOf(r *parser.Request) string {
 	return strings.Trim(r.Namespace+"/"+r.Name, "/")
 }
 
-func serverName(name string) string { return cmp.Or(name, "(unnamed)") }
+// OrUnnamed stands in for the name of a server or a cluster that no log gives.
+func OrUnnamed(name string) string { return cmp.Or(name, "(unnamed)") }
 
 // onServer returns " on NAME", or "" for a log that names no server.
 func onServer(name string) string {

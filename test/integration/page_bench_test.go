@@ -38,7 +38,7 @@ func BenchmarkPage(b *testing.B) {
 	for _, step := range []struct{ name, before, action string }{
 		{"incident", "", press(".incident")},
 		{"client", "", press("#clients td button")},
-		{"cause", "", press("#causes td button")},
+		{"cause", "", press("#classes td button")},
 		{"server", "", press("#lane-names button")},
 		{"stall", "", press("#stalls td button")},
 		{"zoom", "", press("#zoom-in")},

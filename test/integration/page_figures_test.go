@@ -20,7 +20,7 @@ import (
 // pageTables names the page's twin of each table of the terminal, by the start of its title.
 var pageTables = map[string]string{
 	"Top clients": "#clients", "Top namespaces": "#namespaces", "Top resources": "#resources", "Servers": "#servers", "Errors": "#errors",
-	"Expensive lists": "#lists", "Where the slow time went": "#causes", "Stalls": "#stalls", "Slow and failing webhooks": "#webhooks", "Leader leases": "#leases",
+	"Expensive lists": "#lists", "Where the slow time went": "#classes", "Stalls": "#stalls", "Slow and failing webhooks": "#webhooks", "Leader leases": "#leases",
 }
 
 // markdownTable returns the rows of a table in a report, each by the names of its columns.
@@ -57,7 +57,7 @@ func expectTerminalTables(t *testing.T, p tab) (compared int) {
 			continue
 		}
 		var got []map[string]string
-		p.eval(`(() => { for (let i = 0; i < 20; i++) $("%s .more").click() })()`, table)
+		p.eval(`(() => { for (let i = 0; i < 20; i++) $("%s table + .more").click() })()`, table)
 		testlog.Must(t, json.Unmarshal([]byte(p.eval(`JSON.stringify($$("%s tbody tr").map((row) =>
 			Object.fromEntries([...row.cells].map((cell) => [cell.dataset.column, cell.textContent]))))`, table)), &got))
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(want[0])), func(name string) bool { return slices.Contains(prose, name) })
@@ -72,12 +72,8 @@ func expectTerminalTables(t *testing.T, p tab) (compared int) {
 			slices.Sort(lines)
 			return lines
 		}
-		// The page calls a request's class its cause, and an incident's cause its diagnosis.
-		for _, row := range got {
-			row["class"], row["cause"] = row["cause"], row["diagnosis"]
-		}
 		if title == "Servers" {
-			want = slices.DeleteFunc(want, func(row map[string]string) bool { return row["slow"] == "0" && row["failed"] == "0" })
+			want = slices.DeleteFunc(want, func(row map[string]string) bool { return strings.Trim(row["slow"]+row["failed"], "0?") == "" })
 		}
 		testlog.Expect(t, title, strings.Join(linesOf(got), "\n"), strings.Join(linesOf(want), "\n"))
 		compared += len(want)
@@ -101,7 +97,7 @@ func testFiguresAreTheTerminals(t *testing.T, browser chromium) {
 		for _, incident := range markdownTable(p.terminal, "Incidents") {
 			p.eval(`$(".incident:nth-child(%s)").click()`, incident["#"])
 			testlog.Expect(t, "slow and failed of incident "+incident["#"],
-				p.eval(`[parseInt($("#count").innerText), parseInt($("#count button")?.innerText ?? 0)]`), incident["slow"]+","+incident["failed"])
+				p.eval(`[parseInt($("#count").innerText), parseInt($("#count button")?.innerText ?? 0)]`), strings.ReplaceAll(incident["slow"]+","+incident["failed"], "?", "0"))
 		}
 	}
 
@@ -121,7 +117,7 @@ func testSampledFigures(t *testing.T, browser chromium) {
 	}
 	p := browser.open(t, "--markdown", "--top", "1000", testlog.WriteFile(t, "api.log", log.String()))
 	testlog.Expect(t, "webhooks", expectTerminalTables(t, p), 12)
-	testlog.ExpectContains(t, p.text("#signs h2"), "of 30000")
+	testlog.ExpectContains(t, p.text("#lines h2"), "of 30000")
 }
 
 func testRounding(t *testing.T, browser chromium) {
@@ -147,9 +143,9 @@ func testCapsAreTrue(t *testing.T, browser chromium) {
 	for i := range 3 * stalls {
 		log.WriteString(slowUpdate(i, fmt.Sprint("client-", i%clients), pageDay.Add(time.Duration(i/3)*28*time.Second), 600*time.Millisecond))
 	}
-	p := browser.open(t, testlog.WriteFile(t, "api.log", log.String()))
+	p := browser.open(t, "--tables", testlog.WriteFile(t, "api.log", log.String()))
 	testlog.ExpectContains(t, p.terminal, "… and 115 more", "stalled 3000 times")
-	testlog.Expect(t, "clients", p.text("#clients .more"), "… and 115 more")
+	testlog.Expect(t, "clients", p.text("#clients table + .more"), "… and 115 more")
 	testlog.ExpectContains(t, p.text("#stalls h2"), "the 1000 longest of 3000")
 	testlog.ExpectContains(t, p.text("#legend"), "the 1000 longest of 3000")
 	p.screenshot("many-stalls")

@@ -26,13 +26,13 @@ func testClientSelectsItself(t *testing.T, browser chromium) {
 	}
 }
 
-func testCauseSelectsItself(t *testing.T, browser chromium) {
+func testClassSelectsItself(t *testing.T, browser chromium) {
 	p := browser.open(t, pageCluster)
-	for _, place := range []string{"#legend", "#causes", "#requests"} {
-		p.click(place+" button", "etcd")
-		testlog.Expect(t, "from "+place, p.distinct("cause")+" "+p.column("#causes", "cause")+" "+p.column("#causes", "slow"), "etcd etcd 14")
-		p.click(place+" button", "etcd")
-		testlog.Expect(t, "pressed again", p.distinct("cause"), "etcd,storage")
+	for _, place := range []string{"#legend", "#classes", "#requests"} {
+		p.click(place+" button", "in etcd")
+		testlog.Expect(t, "from "+place, p.distinct("time spent")+" "+p.column("#classes", "time spent")+" "+p.column("#classes", "slow"), "in etcd in etcd 14")
+		p.click(place+" button", "in etcd")
+		testlog.Expect(t, "pressed again", p.distinct("time spent"), "in etcd,in storage")
 	}
 }
 
@@ -52,7 +52,7 @@ func testWebhookOpensItsRequest(t *testing.T, browser chromium) {
 func testEveryNameNarrows(t *testing.T, browser chromium) {
 	p := browser.open(t, pageThreeServers)
 	for table, counted := range map[string]string{
-		"#servers": "slow", "#clients": "slow", "#namespaces": "slow", "#resources": "slow", "#causes": "slow", "#leases": "requests", "#stalls": "traces",
+		"#servers": "slow", "#clients": "slow", "#namespaces": "slow", "#resources": "slow", "#classes": "slow", "#leases": "requests", "#stalls": "requests",
 	} {
 		for i, want := range strings.Split(p.column(table, counted), ",")[:3] {
 			p.click(fmt.Sprintf("%s tbody tr:nth-child(%d) button", table, i+1), "")
@@ -123,14 +123,12 @@ func testTimelineMarks(t *testing.T, browser chromium) {
 	testlog.ExpectContains(t, browser.open(t, pageAllLogs).text("#legend"), "error", "etcd election")
 	p := browser.open(t, pageLab)
 	testlog.ExpectContains(t, p.text("#legend"), "failed webhook")
-	p.do(chromedp.MouseClickXY(p.markOf("spot.incident?.number === 3")))
-	testlog.Expect(t, "a short incident within a long one", p.eval("location.hash"), "#incident=3")
 
 	p = browser.open(t, pageThreeServers)
-	p.do(chromedp.MouseClickXY(p.markOf("spot.incident")))
+	p.click(`.overview-row[data-name*='"1"']`, "")
 	testlog.Expect(t, "an incident", p.eval("location.hash"), "#incident=1")
 	p.do(chromedp.MouseEvent("mouseMoved", 0, 0))
-	x, y := p.markOf(`spot.sign?.shape === "lease"`)
+	x, y := p.markOf(`spot.mark?.shape === "lease"`)
 	p.do(chromedp.MouseEvent("mouseMoved", x, y))
 	p.eval(nextFrame)
 	testlog.ExpectContains(t, p.text("#tip"), "21:10:43", "kube-system/kube-controller-manager, and lost it")

@@ -32,7 +32,16 @@ func TestPage(t *testing.T) {
 		}{
 			{"incidents come first", testIncidentsComeFirst},
 			{"a client selects only itself", testClientSelectsItself},
-			{"a cause selects only itself", testCauseSelectsItself},
+			{"each incident has a row", testEachIncidentHasARow},
+			{"a story names its chain", testStoryNamesItsChain},
+			{"the waterfall points at the cause", testWaterfallPointsAtTheCause},
+			{"a webhook's failures follow its client", testWebhookFailuresFollowTheClient},
+			{"an unknown count is not 0", testUnknownCountIsNotZero},
+			{"a missing request is said to be", testMissingRequestIsSaidToBe},
+			{"a shared link shows its request", testSharedLinkShowsItsRequest},
+			{"the focus follows", testFocusFollows},
+			{"a search finds or hints", testSearchFindsOrHints},
+			{"a class selects only itself", testClassSelectsItself},
 			{"a webhook opens its request", testWebhookOpensItsRequest},
 			{"every name narrows", testEveryNameNarrows},
 			{"the selection lives in the URL", testSelectionLivesInURL},
@@ -73,6 +82,7 @@ var pageDay = time.Date(2026, 5, 12, 0, 0, 0, 0, time.UTC)
 
 func testIncidentsComeFirst(t *testing.T, browser chromium) {
 	p := browser.open(t, pageThreeServers)
+	testlog.Expect(t, "the heading", p.text("#health"), "Degraded")
 	testlog.Expect(t, "the verdict is on the first screen", p.isInView("#story h3"), true)
 	testlog.ExpectContains(t, p.text("#story"), "etcd was slow", "on kube-apiserver-cp-2 alone", "inventory-exporter (10.244.7.31)", "etcdserver: request timed out", "Check next")
 	testlog.Expect(t, "lanes", p.eval(`$$("#lane-names button").map((name) => name.innerText).sort()`), "kube-apiserver-cp-1,kube-apiserver-cp-2,kube-apiserver-cp-3")
@@ -92,7 +102,7 @@ func testIncidentsComeFirst(t *testing.T, browser chromium) {
 
 func testRequestShowsAll(t *testing.T, browser chromium) {
 	p := browser.open(t, pageAllLogs)
-	p.click("#causes button", "etcd")
+	p.click("#classes button", "in etcd")
 	for name, want := range map[string]string{"Audit id": "-", "URL": "/api", "User": "", "Address": "127.0.0.1", "User-Agent": "/", "Trace": "Trace["} {
 		if got := p.fact(name); got == "undefined" || !strings.Contains(got, want) {
 			t.Errorf("%s is %q", name, got)
@@ -120,9 +130,9 @@ func testSlowStepIsInView(t *testing.T, browser chromium) {
 		p.click(fmt.Sprintf("#requests tbody tr:nth-child(%d) td.number", row), "")
 		testlog.Expect(t, fmt.Sprint("slow step of row ", row), p.isInView("#request .step.slow"), true)
 		testlog.Expect(t, "steps of 0ms in view", p.eval(`$$("#request .step").filter((step) => step.checkVisibility() && step.lastChild.innerText === "0ms").length <= 2`), "true")
-		slowSteps[p.fact("Cause")+": "+p.text("#request .step.slow span")] = true
+		slowSteps[p.fact("Time spent")+": "+p.text("#request .step.slow span")] = true
 	}
-	testlog.ExpectContains(t, fmt.Sprint(slowSteps), "waiting for etcd: Txn call completed", "waiting for a webhook: ")
+	testlog.ExpectContains(t, fmt.Sprint(slowSteps), "in etcd: Txn call completed", "in a webhook: Call mutating webhook")
 }
 
 func testDaysHaveDates(t *testing.T, browser chromium) {
@@ -147,6 +157,6 @@ func testSparseLogs(t *testing.T, browser chromium) {
 		p := browser.open(t, testlog.WriteFile(t, "api.log", log))
 		p.eval(`[location.hash = "client=a&search=b&webhook=c&incident=1", %s][1]`, nextFrame)
 		p.goBack()
-		testlog.ExpectContains(t, p.text("main"), want)
+		testlog.ExpectContains(t, p.text("body"), want)
 	}
 }

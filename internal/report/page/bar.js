@@ -10,6 +10,7 @@ function chipWords(facet, selection) {
   if (facet === "incident" && incident) return [facet, `${incident.number} · ${incident.cause}`];
   if (facet === "stall" && stall) return [facet, `${formatTime(stall.start)} · ${formatDuration(stall.duration)}`];
   if (facet === "time") return [facet, formatSpan(spanOf(selection) ?? wholeSpan)];
+  if (facet === "class") return ["time spent", wordsOfClass(value)];
   if (facet === "failed" && value === "0") return [facet, "with no status"];
   if (facet === "search") return [isName(value.trim()) ? "named" : "search", value];
   return [facet, value];
@@ -39,12 +40,23 @@ function showBar({ selection, rows }) {
   }
   fill(
     byId("count"),
-    make("strong", "", formatCount(load.slow, "slow request")),
+    make("strong", "", data.whySlowUnknown && !load.slow ? "Slow requests unknown" : formatCount(load.slow, "slow request")),
+    data.whySlowUnknown && ` (${data.whySlowUnknown})`,
     load.slow > 0 && ` · ${formatDuration(load.time)} in all · longest ${formatDuration(load.longest)}`,
     load.failed > 0 && " · ",
     load.failed > 0 && narrowing({ failed: "any" }, `${load.failed} failed`),
     otherWork > 0 && ` · ${formatCount(otherWork, "trace")} of other work`,
+    data.allRows > allRows.length && ` · counted in the ${allRows.length} of ${data.allRows} that this page holds`,
+    !rows.length && searchHint(selection),
   );
+}
+
+/** Says where else to look for what a search did not find. @param {Choice} selection */
+function searchHint({ search }) {
+  if (!search) return false;
+  const elsewhere = narrow(allRows, rowTests, { search }).length;
+  if (!elsewhere) return make("span", "hint", "The page holds only slow and failed requests. For any other, use klogtrace parse --table.");
+  return make("span", "hint", `Outside the selection, ${elsewhere} ${elsewhere === 1 ? "matches" : "match"}. `, button("small", () => select({ ...without(FACETS), search }), "Search everywhere"));
 }
 
 function listenToBar() {

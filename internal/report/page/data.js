@@ -1,18 +1,21 @@
-/* Unpacks what page_data.go wrote. Times are milliseconds since 1970, and durations are milliseconds. */
+/* Unpacks what data.go wrote. Times are milliseconds since 1970, and durations are milliseconds. */
 
 /**
- * @typedef {"key" | "server" | "client" | "namespace" | "resource" | "cause" | "diagnosis" | "webhook" | "verb" | "action"
- *   | "object" | "lease" | "user" | "address" | "agent" | "url" | "auditID" | "traces" | "error"} TextColumn
- * @typedef {"start" | "duration" | "count" | "extraTime" | "flags" | "status" | "listed" | "incident" | "stall" | "slowStep"} NumberColumn
- * @typedef {{topic: string, text: string}} Finding
+ * @typedef {"key" | "cluster" | "server" | "client" | "namespace" | "resource" | "class" | "cause" | "webhook" | "verb" | "action"
+ *   | "object" | "lease" | "user" | "address" | "agent" | "url" | "auditID" | "traces" | "error" | "outcome" | "timeWent"} TextColumn
+ * @typedef {"start" | "duration" | "count" | "extraTime" | "flags" | "status" | "listed" | "incident" | "stall"} NumberColumn
+ * @typedef {{start: number, end: number}} Span
+ * @typedef {{topic: string, text: string}} SummaryLine
  * @typedef {{time: number, server: string, text: string, request: string}} Evidence
- * @typedef {{number: number, start: number, duration: number, cause: string, meaning: string, certainty: string, subject: string,
- *   webhook: string, scattered: boolean, slow: number, failed: number, verdict: string, findings: Finding[], evidence: Evidence[],
- *   servers: string[], clients: string[], leases: string[]}} Incident
- * @typedef {{number: number, server: string, start: number, duration: number, traces: number, leases: number, clients: string[]}} Stall
+ * @typedef {Span & {number: number, cluster: string, cause: string, meaning: string, subject: string, severity: string, state: string,
+ *   episodes: Span[], root: number, harm: string, headline: string, story: SummaryLine[], evidence: Evidence[],
+ *   webhook: string, servers: string[], clients: string[], leases: string[]}} Incident Its root is a number, or 0.
+ * @typedef {Span & {number: number, server: string, duration: number, requests: number, leases: number, clients: string[]}} Stall
+ * @typedef {{time: number, text: string}} Change
  * @typedef {"error" | "webhook" | "election" | "lease"} Shape
- * @typedef {{time: number, server: string, shape: Shape, text: string, count: number, ofStore?: boolean, incident?: number, diagnosis?: string,
- *   cause?: string, lease?: string, webhook?: string, policy?: string, reason?: string}} Sign A line that tells of trouble, or the loss of a lease.
+ * @typedef {{time: number, cluster?: string, server: string, shape: Shape, text: string, count: number, ofStore?: boolean, incident?: number, row?: number,
+ *   cause?: string, class?: string, lease?: string, webhook?: string, policy?: string, reason?: string}} Mark
+ *   A line that tells of trouble, or the loss of a lease. Its row is the request that it tells of, counted from 1.
  * @typedef {{text: string, number?: number}} FixedCell
  * @typedef {{title: string, columns: string[], rows: FixedCell[][], total: number}} FixedTable
  */
@@ -20,9 +23,10 @@
 /**
  * Each column and each list of details has one item for each request. A number that stands for a text is an index of texts.
  * @type {{texts: string[], textColumns: Record<TextColumn, number[]>, numberColumns: Record<NumberColumn, number[]>,
- *   details: Record<"steps" | "latencies" | "calls" | "entries", number[][]>, first: string, incidents: Incident[], allIncidents: number,
- *   stalls: Stall[], allStalls: number, signs: Sign[], background: Sign[], servers: string[], webhookFailures: Record<string, number[]>,
- *   meanings: Record<string, string>, leaseDeadline: number, fixedTables: FixedTable[]}}
+ *   details: Record<"steps" | "latencies" | "calls" | "entries", number[][]>, first: string, askedFor: string, whyAbsent: string,
+ *   whySlowUnknown: string, isFailedKnown: boolean, allRows: number, allLines: number, incidents: Incident[], allIncidents: number, changes: Change[],
+ *   stalls: Stall[], allStalls: number, marks: Mark[], background: Mark[], servers: string[], webhookFailures: Record<string, number[]>,
+ *   classes: Record<string, string>, leaseDeadline: number, fixedTables: FixedTable[]}}
  */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
@@ -40,7 +44,7 @@ class Row {
     this.failed = (flags & 2) > 0;
     this.otherWork = (flags & 4) > 0;
     this.timedOut = (flags & 8) > 0;
-    // In a sampled log, it stands for others too.
+    // In a flood, it stands for others too.
     this.count = numbers.count[index];
     this.time = this.duration + numbers.extraTime[index];
     this.status = numbers.status[index];
@@ -49,7 +53,7 @@ class Row {
     this.incident = numbers.incident[index];
     this.stall = numbers.stall[index];
     this.server = texts[columns.server[index]];
-    this.cause = texts[columns.cause[index]];
+    this.class = texts[columns.class[index]];
   }
 
   /** @param {TextColumn} column */
@@ -64,8 +68,7 @@ class Row {
   }
 
   steps() {
-    const slowStep = data.numberColumns.slowStep[this.index];
-    return this.items("steps", 4).map(([depth, name, offset, duration], i) => ({ depth, name: data.texts[name], offset, duration, isSlow: i === slowStep }));
+    return this.items("steps", 5).map(([depth, name, offset, duration, slow]) => ({ depth, name: data.texts[name], offset, duration, isSlow: slow > 0 }));
   }
 
   /** @param {"latencies" | "calls"} name The parts of its audit record, or its slow calls of webhooks. */
@@ -92,10 +95,6 @@ function rowByKey(key) {
   return key ? allRows.find((row) => row.text("key") === key) : undefined;
 }
 
-/** @typedef {{start: number, end: number}} Span */
-
-/** @type {Span} */
-const wholeSpan = {
-  start: allRows.reduce((first, row) => Math.min(first, row.start), data.signs[0]?.time ?? Infinity),
-  end: allRows.reduce((last, row) => Math.max(last, row.end), data.signs.at(-1)?.time ?? -Infinity),
-};
+/** @type {Span[]} */
+const allSpans = [...allRows, ...data.incidents, ...[...data.marks, ...data.changes].map(({ time }) => ({ start: time, end: time }))];
+const wholeSpan = allSpans.reduce((whole, { start, end }) => ({ start: Math.min(whole.start, start), end: Math.max(whole.end, end) }), allSpans[0] ?? { start: 0, end: 0 });

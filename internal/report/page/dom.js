@@ -34,15 +34,20 @@ function button(className, onPress, ...children) {
   return element;
 }
 
-/** Returns the variable of page.css that has a cause's colour. @param {string} cause */
-function colourOf(cause) {
-  return Object.hasOwn(data.meanings, cause) ? `--${cause}` : "--unknown";
+/** Returns the variable of page.css that has the colour of a class. @param {string} name */
+function colourOf(name) {
+  return Object.hasOwn(data.classes, name) ? `--${name}` : "--unknown";
 }
 
-/** @param {string} cause */
-function dot(cause) {
+/** Says where the time of a class goes, such as "in etcd". @param {string} name */
+function wordsOfClass(name) {
+  return Object.hasOwn(data.classes, name) ? data.classes[name] : name;
+}
+
+/** @param {string} name Of a class. */
+function dot(name) {
   const element = make("span", "dot");
-  element.style.background = `var(${colourOf(cause)})`;
+  element.style.background = `var(${colourOf(name)})`;
   return element;
 }
 
@@ -74,7 +79,9 @@ function keepingFocus(change) {
   change();
   if (!(focused instanceof HTMLElement) || focused.isConnected) return;
   const twin = [...(region?.querySelectorAll("button") ?? [])].find((other) => other.dataset.name && other.dataset.name === focused.dataset.name);
-  (twin ?? byId("selection")).focus({ preventScroll: true });
+  const heir = twin ?? (region?.id === "story" ? byId("story") : byId("chips").querySelector("button") ?? byId("selection"));
+  heir.focus({ preventScroll: true });
+  if (heir.matches(":focus-visible")) heir.scrollIntoView({ block: "nearest" });
 }
 
 /** Scrolls a box, and not the page, until one of its items shows. @param {HTMLElement} box @param {HTMLElement} item */

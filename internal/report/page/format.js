@@ -5,7 +5,7 @@ const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
 
-/** Rounds as Millis.String does in report.go. @param {number} ms */
+/** Rounds as Millis.String does in words.go. @param {number} ms */
 function formatDuration(ms) {
   const unit = ms >= MINUTE ? SECOND : ms >= 10 * SECOND ? 100 : ms >= SECOND ? 10 : 1;
   const nanoseconds = Math.round(Math.max(ms, 0) * 1e6);

@@ -8,12 +8,23 @@ function withNames(sentence, facet, names) {
   return pieces.map((piece, i) => (i % 2 ? named(facet, piece) : piece));
 }
 
-/** @param {Incident} incident @param {Finding} finding @returns {[string, Child]} */
-function findingOf(incident, { topic, text }) {
+/** Turns each "#3" into a button that selects that incident. @param {string} sentence @returns {Child[]} */
+function withIncidents(sentence) {
+  return sentence.split(/(?<=^| )#(\d+)(?= )/).map((piece, i) => (i % 2 ? narrowing({ incident: piece }, `#${piece}`) : piece));
+}
+
+/** @param {Incident} incident @param {SummaryLine} line @returns {[string, Child]} */
+function storyLineOf(incident, { topic, text }) {
   if (topic === "When") return [topic, make("span", "", ...withNames(text, "server", incident.servers))];
   if (topic === "Impact" || topic === "Suspect") return [topic, make("span", "", ...withNames(text, "client", incident.clients))];
   if (topic === "Leases") return [topic, make("span", "", ...withNames(text, "lease", incident.leases))];
+  if (topic === "Root" || topic === "Led to" || topic === "Same time") return [topic, make("span", "", ...withIncidents(text))];
   return [topic, text];
+}
+
+/** @param {Incident} incident */
+function severityBadge({ severity, state }) {
+  return make("span", `badge ${severity}`, state === "ongoing" ? `${severity}, ongoing` : severity);
 }
 
 /** @param {Incident} incident @param {Evidence} evidence @returns {[string, Child]} */
@@ -31,29 +42,28 @@ function showStory(incident, selection) {
   const facets = { incident: String(incident.number) };
   const narrowTo = narrowing(facets, isSelected(facets, selection) ? "Show all incidents" : "Narrow to this incident");
   narrowTo.className = "small";
-  const isAdvice = (/** @type {Finding} */ finding) => finding.topic === "Check next";
+  const isAdvice = (/** @type {SummaryLine} */ line) => line.topic === "Check next" || line.topic === "Runbook";
   fill(
     byId("story"),
-    make("header", "", make("span", "eyebrow", `Incident ${incident.number} of ${data.allIncidents}`), narrowTo),
-    make("h3", "", ...withNames(incident.verdict, "webhook", [incident.webhook])),
+    make("header", "", make("span", "eyebrow", `Incident ${incident.number} of ${data.allIncidents} · `, incident.cluster && `${incident.cluster} · `, `${incident.cause} `, severityBadge(incident)), narrowTo),
+    make("h3", "", ...withNames(incident.headline, "webhook", [incident.webhook])),
     definitions([
-      ...incident.findings.filter((finding) => !isAdvice(finding)).map((finding) => findingOf(incident, finding)),
+      ...incident.story.filter((line) => !isAdvice(line)).map((line) => storyLineOf(incident, line)),
       ...incident.evidence.map((evidence) => evidenceOf(incident, evidence)),
     ]),
-    ...incident.findings.filter(isAdvice).map(({ topic, text }) => make("p", "next", make("strong", "", topic), make("span", "", text))),
+    ...incident.story.filter(isAdvice).map(({ topic, text }) => make("p", "next", make("strong", "", topic), make("span", "", text))),
   );
 }
 
 /** @param {Incident} incident @param {boolean} isTold */
 function incidentButton(incident, isTold) {
-  const harm = [incident.slow && `${incident.slow} slow`, incident.failed && `${incident.failed} failed`].filter(Boolean).join(", ");
-  const length = incident.scattered ? "scattered" : formatDuration(incident.duration);
-  const certainty = incident.cause !== "unknown" && `cause ${incident.certainty}`;
+  const length = incident.episodes.length > 1 ? `${incident.episodes.length} times` : formatDurationCell(incident.end - incident.start);
+  const facts = [incident.cluster, formatTime(incident.start), length, incident.harm, incident.root && `a symptom of #${incident.root}`];
   const element = narrowing(
     { incident: String(incident.number) },
     make("span", "rank", String(incident.number)),
     make("span", "what", incident.meaning, incident.subject && make("span", "subject", incident.subject)),
-    make("span", "faint", [formatTime(incident.start), length, harm, certainty].filter(Boolean).join(" · ")),
+    make("span", "faint", severityBadge(incident), " ", facts.filter(Boolean).join(" · ")),
   );
   element.className = isTold ? "incident told" : "incident";
   return element;
@@ -69,7 +79,7 @@ function showIncidents({ incidents, selection }) {
     unlisted > 0 && make("p", "empty", `${unlisted} more did the least harm, and are only counted.`),
   );
   const isNarrowed = incidents.length < data.incidents.length;
-  const inAll = data.allIncidents > 1 && `${data.allIncidents} in all, the most harmful first`;
+  const inAll = data.allIncidents > 1 && `${data.allIncidents} in all: the worst first, and roots before symptoms`;
   fill(byId("incident-count"), isNarrowed ? `${incidents.length} of ${data.allIncidents} touch the selection` : inAll);
   if (told) showStory(told, selection);
   else fill(byId("story"), make("p", "empty", "No incident touches the selection."));

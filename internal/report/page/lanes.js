@@ -1,8 +1,7 @@
 /* Where things stand on the timeline: a lane for each server, time across, and duration upwards on a log scale. */
 
 const MOST_LANES = 12;
-const INCIDENT_STRIP = 22;
-const SIGN_STRIP = 18;
+const MARK_STRIP = 18;
 const AXIS_HEIGHT = 34;
 /** The room on the left for the scale of durations. */
 const GUTTER = 46;
@@ -10,12 +9,12 @@ const GUTTER = 46;
 /** @typedef {{server: string, top: number, height: number, hasRows: boolean}} Lane Its server is "" if it has all those that are left. */
 
 const serversWithRows = new Set(allRows.map((row) => row.server));
-const allServers = [...new Set([...data.servers, ...serversWithRows, ...[...new Set(data.signs.map((sign) => sign.server))].sort()])];
+const allServers = [...new Set([...data.servers, ...serversWithRows, ...[...new Set(data.marks.map((mark) => mark.server))].sort()])];
 
 /** Returns the time to draw: that which is selected, or else that of the stall, the incident or the logs. @param {Choice} selection @returns {Span} */
 function spanToDraw(selection) {
   const selected = selectedStall(selection) ?? selectedIncident(selection);
-  const { start, end } = selected ? spanOfEpisode(selected) : wholeSpan;
+  const { start, end } = selected ?? wholeSpan;
   const margin = Math.max((end - start) / 30, 200);
   return spanOf(selection) ?? { start: start - margin, end: end + margin };
 }
@@ -30,11 +29,11 @@ class Lanes {
     const shown = servers.length > MOST_LANES ? [...servers.slice(0, MOST_LANES - 1), ""] : servers;
     const hasRows = (/** @type {string} */ server) => !server || serversWithRows.has(server);
     const plotHeight = Math.max(170 / Math.max(shown.filter(hasRows).length, 1.4), 48);
-    let top = INCIDENT_STRIP;
+    let top = 0;
     /** @type {Map<string, Lane>} */
     this.byServer = new Map();
     for (const server of shown) {
-      const height = Math.round(labelHeight + SIGN_STRIP + (hasRows(server) ? plotHeight : 6));
+      const height = Math.round(labelHeight + MARK_STRIP + (hasRows(server) ? plotHeight : 6));
       this.byServer.set(server, { server, top, height, hasRows: hasRows(server) });
       top += height;
     }
@@ -59,15 +58,15 @@ class Lanes {
     return this.span.start + ((x - GUTTER) / (this.width - GUTTER)) * (this.span.end - this.span.start);
   }
 
-  /** Returns the middle of the strip that has a lane's signs and failures. @param {Lane} lane */
-  signY(lane) {
-    return lane.top + this.labelHeight + SIGN_STRIP / 2 + 2;
+  /** Returns the middle of the strip that has a lane's marks and failures. @param {Lane} lane */
+  markY(lane) {
+    return lane.top + this.labelHeight + MARK_STRIP / 2 + 2;
   }
 
   /** @param {Lane} lane @param {number} duration */
   y(lane, duration) {
     const share = Math.log(Math.max(duration, this.shortest) / this.shortest) / Math.log(this.longest / this.shortest);
-    const room = lane.height - this.labelHeight - SIGN_STRIP - 10;
+    const room = lane.height - this.labelHeight - MARK_STRIP - 10;
     return lane.top + lane.height - 5 - Math.min(share, 1) * room;
   }
 

@@ -25,9 +25,9 @@ class RequestList {
         cell: (row) => make("span", "", row.text("action"), " ", badgeOf(row), make("span", "object", row.text("object"))),
       },
       nameColumn("client", (row) => row.text("client")),
-      nameColumn("cause", (row) => row.cause),
+      nameColumn("class", (row) => row.class),
     ];
-    this.table = new Table(byId("requests"), columns, 30, (row, line) => this.decorate(row, line));
+    this.table = new Table("requests", byId("requests"), columns, 30, (row, line) => this.decorate(row, line));
   }
 
   /** @param {Row} row @param {HTMLTableRowElement} line */
@@ -38,12 +38,13 @@ class RequestList {
     line.onclick = () => {
       openRow(row);
       revealRequest();
+      line.focus({ preventScroll: true });
     };
     line.onkeydown = (event) => {
       if (event.target !== line) return;
       if (event.key === "Enter") this.enter(row);
-      else if (event.key === "ArrowDown") this.move(line.sectionRowIndex + 1);
-      else if (event.key === "ArrowUp") this.move(line.sectionRowIndex - 1);
+      else if (event.key === "ArrowDown") this.move(this.table.first + line.sectionRowIndex + 1);
+      else if (event.key === "ArrowUp") this.move(this.table.first + line.sectionRowIndex - 1);
       else return;
       event.preventDefault();
     };
@@ -58,17 +59,15 @@ class RequestList {
   /** @param {Row} row */
   enter(row) {
     openRow(row);
-    byId("request").focus({ preventScroll: true });
     revealRequest();
   }
 
   /** @param {number} place */
   move(place) {
-    const { items, body } = this.table;
-    if (!items[place]) return;
-    if (place === body.rows.length) this.table.addLines(100);
-    openRow(items[place], "replaceState");
-    body.rows[place].focus();
+    const row = this.table.items[place];
+    if (!row) return;
+    openRow(row, "replaceState");
+    this.table.lineAt(place).focus();
   }
 
   /** @param {Row[]} rows */
@@ -81,7 +80,8 @@ class RequestList {
     const { items, body, box } = this.table;
     const place = open ? items.indexOf(open) : -1;
     this.open = open;
-    [...body.rows].forEach((line, i) => this.mark(line, i === place, i === 0 && !body.rows[place]));
-    if (body.rows[place]) scrollWithin(box, body.rows[place]);
+    const openLine = place >= 0 && this.table.lineAt(place);
+    [...body.rows].forEach((line, i) => this.mark(line, line === openLine, i === 0 && !openLine));
+    if (openLine) scrollWithin(box, openLine);
   }
 }

@@ -1,6 +1,6 @@
 /* Makes every part of the page follow the URL. */
 
-const hasTimeline = allRows.length + data.signs.length > 0;
+const hasTimeline = allSpans.length > 0;
 byId("incidents").hidden = data.incidents.length === 0;
 byId("explorer").hidden = !hasTimeline;
 
@@ -18,7 +18,7 @@ function show() {
     if (isNewView) showView(viewOf(selection));
     shownFacets = facets;
     const open = openRowOf(timeline.view, selection);
-    showRequest(open);
+    showRequest(open, selection);
     timeline.point(open);
     // Scrolling makes the browser lay the page out, so it comes after all changes.
     byId("request").scrollTop = 0;
@@ -34,17 +34,18 @@ function show() {
 function showView(view) {
   timeline.show(view);
   showIncidents(view);
+  showOverview(view);
   showBar(view);
   requestList.show(view.rows);
   showTables(view);
 }
 
-if (hasTimeline) {
-  listenToBar();
-  addEventListener("popstate", show);
-  show();
-} else {
-  showIncidents(timeline.view);
+listenToBar();
+addEventListener("popstate", show);
+show();
+if (hasTimeline && keyAskedFor(readSelection())) {
+  history.scrollRestoration = "manual";
+  requestAnimationFrame(revealRequest);
 }
 
 // Following this link would replace the selection, which is the URL's fragment too.

@@ -1,6 +1,6 @@
 /* Paints the timeline, and notes where each thing went. */
 
-/** @typedef {{left: number, right: number, y: number} & ({row: Row} | {sign: Sign} | {stall: Stall} | {incident: Incident})} Spot */
+/** @typedef {{left: number, right: number, y: number} & ({row: Row} | {mark: Mark} | {stall: Stall} | {change: Change})} Spot */
 
 /** @type {Record<Shape, {label: string, colour: string, outline: string}>} */
 const SHAPES = {
@@ -12,7 +12,7 @@ const SHAPES = {
 
 /** @param {Row} row @returns {Shape} */
 function shapeOfFailure(row) {
-  return row.text("diagnosis").endsWith("_webhook") ? "webhook" : "error";
+  return row.text("cause").endsWith("_webhook") ? "webhook" : "error";
 }
 
 class Painter {
@@ -39,7 +39,7 @@ class Painter {
     this.paintGrid();
     this.pen.rect(GUTTER, 0, this.lanes.width, this.lanes.height);
     this.pen.clip();
-    this.paintIncidents(view);
+    this.paintChanges();
     this.paintStalls(view.stalls);
     this.paintRows(view.rows);
     this.paintTrouble(view);
@@ -48,14 +48,14 @@ class Painter {
   paintGrid() {
     const { pen, lanes } = this;
     this.use("--grid");
-    for (const time of lanes.ticks().times) pen.fillRect(Math.round(lanes.x(time)), INCIDENT_STRIP, 1, lanes.bottom - INCIDENT_STRIP + 5);
+    for (const time of lanes.ticks().times) pen.fillRect(Math.round(lanes.x(time)), 0, 1, lanes.bottom + 5);
     for (const lane of lanes.byServer.values()) {
       this.use("--line");
       pen.fillRect(0, lane.top + lane.height, lanes.width, 1);
       if (lane.hasRows) this.paintScale(lane);
     }
     this.use("--line");
-    pen.fillRect(0, INCIDENT_STRIP, lanes.width, 1);
+    pen.fillRect(0, 0, lanes.width, 1);
   }
 
   /** @param {Lane} lane */
@@ -74,23 +74,14 @@ class Painter {
     }
   }
 
-  /** Where incidents overlap, the shorter one is on top. A scattered one is drawn only when it is selected. @param {View} view */
-  paintIncidents({ incidents, selection }) {
+  paintChanges() {
     const { pen, lanes } = this;
-    const selected = selectedIncident(selection);
-    for (const incident of selected ? [selected] : incidents.filter(({ scattered }) => !scattered).sort((a, b) => b.duration - a.duration)) {
-      const label = String(incident.number);
-      const left = Math.max(lanes.x(incident.start), GUTTER);
-      const right = Math.min(lanes.x(incident.start + incident.duration), lanes.width);
-      if (right < left) continue;
-      const width = Math.max(right - left, 3);
-      this.use("--page");
-      pen.fillRect(left - 1, 3, width + 2, 15);
-      this.use(incident === (selected ?? incidents[0]) ? "--accent" : "--faint");
-      pen.fillRect(left, 3, width, 15);
-      this.use("--page");
-      if (width > pen.measureText(label).width + 6) pen.fillText(label, left + 3, 14.5);
-      this.spots.push({ left, right: left + width, y: 10, incident });
+    this.use("--change");
+    for (const change of data.changes) {
+      const x = Math.round(lanes.x(change.time));
+      if (x < GUTTER || x > lanes.width) continue;
+      for (let y = 0; y < lanes.bottom; y += 6) pen.fillRect(x, y, 1, 3);
+      this.spots.push({ left: x, right: x, y: 2, change });
     }
   }
 
@@ -101,7 +92,7 @@ class Painter {
       const lane = lanes.of(stall.server);
       if (!lane) continue;
       const left = lanes.x(stall.start);
-      const right = lanes.x(stall.start + stall.duration);
+      const right = lanes.x(stall.end);
       const bottom = lane.top + lane.height;
       this.use("--stall");
       pen.fillRect(left, lane.top + lanes.labelHeight + 1, right - left, lane.height - lanes.labelHeight - 1);
@@ -132,7 +123,7 @@ class Painter {
     const lane = lanes.of(row.server);
     if (!lane) return undefined;
     const right = lanes.x(row.end);
-    return row.slow || row.otherWork ? { left: lanes.x(row.start), right, y: lanes.y(lane, row.duration), row } : { left: right, right, y: lanes.signY(lane), row };
+    return row.slow || row.otherWork ? { left: lanes.x(row.start), right, y: lanes.y(lane, row.duration), row } : { left: right, right, y: lanes.markY(lane), row };
   }
 
   /** @param {Row[]} rows */
@@ -140,17 +131,17 @@ class Painter {
     const size = rows.length > 2000 ? 3 : 5;
     const claim = this.squares();
     /** @type {Map<string, Spot[]>} */
-    const byCause = new Map();
+    const byClass = new Map();
     for (const row of rows) {
       const spot = (row.slow || row.otherWork) && this.spotOf(row);
       if (!spot || spot.right < GUTTER || spot.left > this.lanes.width || !claim(spot.left, spot.y)) continue;
-      if (!byCause.has(row.cause)) byCause.set(row.cause, []);
-      byCause.get(row.cause)?.push(spot);
+      if (!byClass.has(row.class)) byClass.set(row.class, []);
+      byClass.get(row.class)?.push(spot);
       this.spots.push(spot);
     }
-    // A rare cause goes on top.
-    for (const [cause, spots] of [...byCause].sort((a, b) => b[1].length - a[1].length)) {
-      this.use(colourOf(cause));
+    // A rare class goes on top.
+    for (const [name, spots] of [...byClass].sort((a, b) => b[1].length - a[1].length)) {
+      this.use(colourOf(name));
       for (const { left, right, y } of spots) {
         const width = Math.max(right - left, size);
         this.pen.fillRect((left + right - width) / 2, y - size / 2, width, size);
@@ -158,12 +149,12 @@ class Painter {
     }
   }
 
-  /** Paints the failed requests and the signs. @param {View} view */
-  paintTrouble({ rows, signs }) {
+  /** Paints the failed requests and the marks. @param {View} view */
+  paintTrouble({ rows, marks }) {
     const failed = rows.filter((row) => row.failed);
     for (const shape of /** @type {Shape[]} */ (Object.keys(SHAPES))) {
       const stamp = this.stamper(shape);
-      for (const sign of signs) if (sign.shape === shape) stamp(sign.server, sign.time, { sign });
+      for (const mark of marks) if (mark.shape === shape) stamp(mark.server, mark.time, { mark });
       for (const row of failed) if (shapeOfFailure(row) === shape) stamp(row.server, row.end, { row });
     }
   }
@@ -176,11 +167,11 @@ class Painter {
     this.use(SHAPES[shape].colour);
     pen.strokeStyle = this.style.getPropertyValue("--page");
     pen.lineWidth = shape === "error" ? 0.01 : 2.5;
-    return (/** @type {string} */ server, /** @type {number} */ time, /** @type {{row: Row} | {sign: Sign}} */ thing) => {
+    return (/** @type {string} */ server, /** @type {number} */ time, /** @type {{row: Row} | {mark: Mark}} */ thing) => {
       const lane = lanes.of(server);
       const x = lanes.x(time);
-      if (!lane || x < GUTTER || x > lanes.width || !claim(x, lanes.signY(lane))) return;
-      const y = lanes.signY(lane);
+      if (!lane || x < GUTTER || x > lanes.width || !claim(x, lanes.markY(lane))) return;
+      const y = lanes.markY(lane);
       pen.save();
       pen.translate(x, y);
       pen.stroke(outline);

@@ -9,11 +9,10 @@ function factsOf(row) {
   const incident = data.incidents[row.incident - 1];
   const stall = data.stalls[row.stall - 1];
   const auditID = make("code", "", row.text("auditID"));
-  const meaning = data.meanings[row.cause];
   return definitions([
     ["Began", `${formatInstant(row.start)} UTC`],
     ["Server", named("server", row.server)],
-    ["Cause", make("span", "", named("cause", row.cause), meaning && make("span", "faint", ` · ${meaning}`))],
+    ["Time spent", (row.slow || row.otherWork) && named("class", row.class)],
     ["Webhook", named("webhook", row.text("webhook"))],
     ["Incident", incident && narrowing({ incident: String(incident.number) }, `${incident.number} · ${incident.meaning}`)],
     ["Stall", stall && narrowing({ stall: String(stall.number) }, `${formatTime(stall.start)} · ${formatDuration(stall.duration)}`)],
@@ -27,7 +26,7 @@ function factsOf(row) {
     ["User-Agent", row.text("agent")],
     ["Audit id", row.text("auditID") && make("span", "", auditID, " ", copyButton("Copy", auditID))],
     ["Trace", row.text("traces") && make("code", "", row.text("traces").replace(/\S+/g, "Trace[$&]"))],
-    ["Stands for", row.count > 1 && `${row.count} requests of a sampled log`],
+    ["Stands for", row.count > 1 && `${row.count} requests of a flood`],
   ]);
 }
 
@@ -37,20 +36,20 @@ function latenciesOf(row) {
   return parts.length > 0 && make("section", "latencies", make("h4", "", "Audit latencies"), definitions(parts.map(({ name, duration }) => [name, formatDuration(duration)])));
 }
 
-/** Lists the nearest signs, and the slow and failed requests of its server, whatever is selected. @param {Row} row */
+/** Lists the nearest marks, and the slow and failed requests of its server, whatever is selected. @param {Row} row */
 function neighboursOf(row) {
   const start = row.start - NEARBY;
   const end = row.end + NEARBY;
-  const signs = [...data.signs, ...data.background].filter((sign) => start <= sign.time && sign.time <= end && (sign.ofStore || sign.server === row.server));
+  const marks = [...data.marks, ...data.background].filter((mark) => start <= mark.time && mark.time <= end && (mark.ofStore ? (mark.cluster ?? "") === row.text("cluster") : mark.server === row.server));
   const others = allRows.filter((other) => other.start <= end && other.end >= start && other.server === row.server && other !== row);
-  if (!signs.length && !others.length) return false;
-  const nearestSigns = sortedBy(signs, (sign) => Math.abs(sign.time - row.end), 1).slice(0, MOST_NEARBY);
+  if (!marks.length && !others.length) return false;
+  const nearestMarks = sortedBy(marks, (mark) => Math.abs(mark.time - row.end), 1).slice(0, MOST_NEARBY);
   const lines = [
-    ...nearestSigns.map((sign) => ({ time: sign.time, content: make("span", "evidence", make("span", "faint", `${sign.server} `), sign.text) })),
+    ...nearestMarks.map((mark) => ({ time: mark.time, content: make("span", "evidence", make("span", "faint", `${mark.server} `), mark.text) })),
     ...others.slice(0, MOST_NEARBY).map((other) => ({ time: other.start, content: neighbourButton(other) })),
   ].sort((a, b) => a.time - b.time);
   const offsetOf = (/** @type {number} */ time) => (time < row.start ? "−" : "+") + formatDuration(Math.abs(time - row.start));
-  const more = signs.length + others.length - lines.length;
+  const more = marks.length + others.length - lines.length;
   const showAll = () => select({ ...without(FACETS), ...during({ start, end }), request: row.text("key") });
   return make(
     "section", "around",
@@ -78,11 +77,18 @@ function logTextOf(row) {
   return make("section", "", make("h4", "", "In the log", copyButton("Copy", text)), entries.some((entry) => !entry.isWhole) && make("p", "faint", note), text);
 }
 
-/** @param {Row | undefined} row */
-function showRequest(row) {
+/** @param {Choice} selection */
+function whyNoRequest(selection) {
+  if (selection.request) return "This page does not hold the request that the link names. It may have been made from other logs, or with other flags.";
+  if (keyAskedFor(selection)) return data.whyAbsent;
+  return allRows.length ? "No slow or failed request matches the selection." : "The logs show no slow or failed request.";
+}
+
+/** @param {Row | undefined} row @param {Choice} selection */
+function showRequest(row, selection) {
   const panel = byId("request");
   if (!row) {
-    fill(panel, make("p", "empty", allRows.length ? "No slow or failed request matches the selection." : "The logs show no slow or failed request."));
+    fill(panel, make("p", "empty", whyNoRequest(selection)));
     return;
   }
   const title = make("h3", "", row.text("action"), " ", badgeOf(row), make("span", "object", row.text("object")));
@@ -94,11 +100,13 @@ function showRequest(row) {
   );
 }
 
-/** Scrolls the page until the open request's heading and slow step show. */
+/** Gives the open request the focus, and scrolls the page until its heading and slow step show. */
 function revealRequest() {
   const panel = byId("request");
-  const lowest = panel.querySelector(".step.slow") ?? panel.querySelector(".waterfall");
-  const isAbove = panel.getBoundingClientRect().top < byId("selection").getBoundingClientRect().bottom;
-  if (isAbove || matchMedia("(max-width: 900px)").matches) panel.scrollIntoView({ block: "start" });
+  const lowest = panel.querySelector(".step.slow") ?? panel.querySelector(".waterfall, .empty");
+  const { top } = panel.getBoundingClientRect();
+  const isOffScreen = top < byId("selection").getBoundingClientRect().bottom || top > innerHeight;
+  panel.focus({ preventScroll: true });
+  if (isOffScreen || matchMedia("(max-width: 900px)").matches) panel.scrollIntoView({ block: "start" });
   lowest?.scrollIntoView({ block: "nearest" });
 }

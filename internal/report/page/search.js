@@ -1,9 +1,9 @@
-/* Finds requests and signs by what was typed. Every word must match. */
+/* Finds requests and marks by what was typed. Every word must match. */
 
 /** @type {TextColumn[]} */
-const NAME_COLUMNS = ["client", "server", "namespace", "resource", "cause", "webhook", "user", "address"];
+const NAME_COLUMNS = ["client", "cluster", "server", "namespace", "resource", "class", "cause", "webhook", "user", "address"];
 /** @type {TextColumn[]} */
-const SEARCHED_COLUMNS = [...NAME_COLUMNS, "action", "object", "url", "agent", "auditID", "traces", "error"];
+const SEARCHED_COLUMNS = [...NAME_COLUMNS, "action", "object", "url", "agent", "auditID", "traces", "error", "outcome"];
 
 /** @type {Set<string> | undefined} */
 let allNames;
@@ -49,8 +49,8 @@ function rowTestOfWord(word) {
 }
 
 /** @param {string} word */
-function signTestOfWord(word) {
-  if (isName(word)) return (/** @type {Sign} */ sign) => [sign.server, sign.webhook, sign.cause].includes(word);
+function markTestOfWord(word) {
+  if (isName(word)) return (/** @type {Mark} */ mark) => [mark.cluster, mark.server, mark.webhook, mark.class, mark.cause].includes(word);
   const pattern = holding(word);
-  return (/** @type {Sign} */ sign) => pattern.test(sign.text) || pattern.test(sign.server);
+  return (/** @type {Mark} */ mark) => pattern.test(mark.text) || pattern.test(mark.server);
 }

@@ -1,12 +1,12 @@
 /* The selection: what the page is narrowed to. Its only store is the fragment of the URL, as in #incident=1&client=kubelet. */
 
 const FACETS = /** @type {const} */ ([
-  "incident", "stall", "time", "server", "client", "user", "address", "namespace", "resource", "verb", "lease", "cause", "webhook", "diagnosis", "failed", "search",
+  "incident", "stall", "time", "cluster", "server", "client", "user", "address", "namespace", "resource", "verb", "lease", "class", "webhook", "cause", "failed", "search",
 ]);
 
 /**
  * @typedef {typeof FACETS[number]} Facet
- * @typedef {Partial<Record<Facet | "request", string>>} Choice The facets, and the key of the open request.
+ * @typedef {Partial<Record<Facet | "request" | "sort", string>>} Choice The facets, the key of the open request, and how the tables are sorted.
  */
 
 /** Each of a view's hundreds of buttons asks for the selection, so it is parsed once. */
@@ -24,7 +24,7 @@ function parseSelection(fragment) {
   const given = new URLSearchParams(fragment);
   /** @type {Choice} */
   const selection = {};
-  for (const name of [...FACETS, /** @type {const} */ ("request")]) {
+  for (const name of /** @type {const} */ ([...FACETS, "request", "sort"])) {
     const value = given.get(name);
     if (value) selection[name] = value;
   }
@@ -89,5 +89,5 @@ function narrowing(facets, ...label) {
 
 /** Makes a button of a name, if there is one. @param {Facet} facet @param {string} name */
 function named(facet, name) {
-  return name && narrowing({ [facet]: name }, facet === "cause" && dot(name), name);
+  return name && (facet === "class" ? narrowing({ class: name }, dot(name), wordsOfClass(name)) : narrowing({ [facet]: name }, name));
 }

@@ -1,4 +1,4 @@
-/* Adds up the selected requests as figures.go adds up all of them. */
+/* Adds up the selected requests as counts.go adds up all of them. */
 
 class Load {
   /** @param {Row} [example] One of its requests, which has the names that they share. */
@@ -71,7 +71,7 @@ class WebhookLoad extends Load {
 }
 
 /** Adds the slow calls to the failures. @param {View} view */
-function webhookLoads({ rows, signs, selection }) {
+function webhookLoads({ rows, marks, selection }) {
   /** @type {Map<string, WebhookLoad>} */
   const loads = new Map();
   const loadOf = (/** @type {string} */ name) => {
@@ -82,14 +82,14 @@ function webhookLoads({ rows, signs, selection }) {
   for (const row of rows) {
     for (const call of row.waits("calls")) loadOf(call.name).addTime(row.count, row.count * call.duration, call.duration);
   }
-  for (const sign of signs) {
-    if (!sign.webhook || !sign.reason) continue;
-    const load = loadOf(sign.webhook);
-    load.failed += sign.count;
-    load.failedOpen += sign.policy === "open" ? sign.count : 0;
-    load.reasons.add(sign.reason.replaceAll("_", " "));
+  for (const mark of marks) {
+    if (!mark.webhook || !mark.reason) continue;
+    const load = loadOf(mark.webhook);
+    load.failed += mark.count;
+    load.failedOpen += mark.policy === "open" ? mark.count : 0;
+    load.reasons.add(mark.reason.replaceAll("_", " "));
   }
-  // The lines of a huge log are a sample, but the totals are known.
+  // The page lacks some lines of a huge log, but the totals are known.
   for (const [name, [open, closed]] of facetsOf(selection).length ? [] : Object.entries(data.webhookFailures)) {
     Object.assign(loadOf(name), { failedOpen: open, failed: open + closed });
   }

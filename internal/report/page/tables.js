@@ -15,7 +15,7 @@ function addTable(id, title, columns, itemsOf, { wide, note } = {}) {
   const section = make("section", wide ? "wide" : "", make("h2", "", title, " ", note && make("small", "", note)), box);
   section.id = id;
   byId("tables").append(section);
-  const table = new Table(box, columns, FIRST_ROWS);
+  const table = new Table(id, box, columns, FIRST_ROWS);
   return (/** @type {Selected} */ selected) => {
     table.show(itemsOf(selected));
     section.hidden = table.items.length === 0;
@@ -25,7 +25,12 @@ function addTable(id, title, columns, itemsOf, { wide, note } = {}) {
 /** @type {Column<Load>[]} */
 const TIME_COLUMNS = [numberColumn("time", (load) => load.time, formatDurationCell), numberColumn("longest", (load) => load.longest, formatDurationCell)];
 /** @type {Column<Load>[]} */
-const SLOW_COLUMNS = [numberColumn("slow", (load) => load.slow), ...TIME_COLUMNS];
+const SLOW_COLUMNS = [countColumn("slow", (load) => load.slow, !data.whySlowUnknown), ...TIME_COLUMNS];
+
+/** It never shows 0 for a count that the logs cannot give. @param {string} name @param {(load: Load) => number} value @param {boolean} isKnown */
+function countColumn(name, value, isKnown) {
+  return numberColumn(name, value, (count) => (count || isKnown ? String(count) : "?"));
+}
 
 /** @param {Facet & TextColumn} facet @returns {Column<Load>} */
 function sharedName(facet) {
@@ -34,19 +39,18 @@ function sharedName(facet) {
 
 /** @param {Facet & TextColumn} facet */
 function addTopTable(facet) {
-  const columns = [sharedName(facet), ...SLOW_COLUMNS, numberColumn("failed", (/** @type {Load} */ load) => load.failed)];
+  const columns = [sharedName(facet), ...SLOW_COLUMNS, countColumn("failed", (load) => load.failed, data.isFailedKnown)];
   return addTable(`${facet}s`, `${capitalise(facet)}s`, columns, ({ requests }) => loadsByName(requests, facet));
 }
 
-function addCauseTable() {
+function addClassTable() {
   let total = 0;
   /** @type {Column<Load>[]} */
   const columns = [
-    sharedName("cause"), ...SLOW_COLUMNS, numberColumn("share", (load) => load.time / total || 0, formatPercent),
-    { name: "meaning", kind: "prose", value: (load) => data.meanings[load.example.cause] ?? "" },
+    sharedName("class"), ...SLOW_COLUMNS, numberColumn("share", (load) => load.time / total || 0, formatPercent),
   ];
-  return addTable("causes", "Where the slow time went", columns, ({ view, slow }) => {
-    const loads = loadsByName(slow.length ? slow : view.rows.filter((row) => row.otherWork), "cause");
+  return addTable("classes", "Where the slow time went", columns, ({ view, slow }) => {
+    const loads = loadsByName(slow.length ? slow : view.rows.filter((row) => row.otherWork), "class");
     total = loads.reduce((sum, load) => sum + load.time, 0);
     return loads;
   }, { note: "by the API server's clock" });
@@ -56,10 +60,10 @@ function addErrorTable() {
   /** @type {Column<Load>[]} */
   const columns = [
     { name: "status", kind: "time", value: (load) => load.example.status, cell: ({ example }) => narrowing({ failed: String(example.status) }, String(example.status || "none")) },
-    sharedName("diagnosis"), numberColumn("requests", (load) => load.failed),
+    sharedName("cause"), numberColumn("requests", (load) => load.failed),
     { name: "example", kind: "prose", value: (load) => load.example.text("error") },
   ];
-  const errorsOf = (/** @type {Selected} */ { requests }) => loadsBy(requests, (row) => (row.failed ? `${row.status} ${row.text("diagnosis")}` : 0), "diagnosis");
+  const errorsOf = (/** @type {Selected} */ { requests }) => loadsBy(requests, (row) => (row.failed ? `${row.status} ${row.text("cause")}` : 0), "cause");
   return addTable("errors", "Errors", columns, (selected) => errorsOf(selected).sort((a, b) => b.failed - a.failed), { wide: true });
 }
 
@@ -88,7 +92,7 @@ function addLeaseTable() {
 function addWebhookTable() {
   /** @type {Column<WebhookLoad>[]} */
   const columns = [
-    nameColumn("webhook", (load) => load.name), numberColumn("slow calls", (load) => load.slow), ...TIME_COLUMNS,
+    nameColumn("webhook", (load) => load.name), countColumn("slow calls", (load) => load.slow, !data.whySlowUnknown), ...TIME_COLUMNS,
     numberColumn("failed open", (load) => load.failedOpen), numberColumn("failed closed", (load) => load.failed - load.failedOpen),
     { name: "why", kind: "prose", value: (load) => [...load.reasons].sort().join(", ") },
   ];
@@ -101,7 +105,7 @@ function addStallTable() {
   const columns = [
     { name: "start (UTC)", kind: "time", value: (stall) => stall.start, cell: (stall) => narrowing({ stall: String(stall.number) }, formatDateTime(stall.start)) },
     nameColumn("server", (stall) => stall.server), numberColumn("lasted", (stall) => stall.duration, formatDuration),
-    numberColumn("traces", (stall) => stall.traces), numberColumn("leader leases", (stall) => stall.leases),
+    numberColumn("requests", (stall) => stall.requests), numberColumn("leader leases", (stall) => stall.leases),
     { name: "who was hit", kind: "prose", value: (stall) => stall.clients.join(), cell: (stall) => make("span", "", ...clientsOf(stall)) },
   ];
   return addTable("stalls", "Stalls", columns, ({ view }) => view.stalls, { wide: true, note: stallCap() || "longest first" });
@@ -112,43 +116,54 @@ function stallCap() {
   return data.allStalls > data.stalls.length ? `the ${data.stalls.length} longest of ${data.allStalls}` : "";
 }
 
-function addSignTable() {
-  /** @type {Column<Sign>[]} */
+function addLineTable() {
+  /** @type {Column<Mark>[]} */
   const columns = [
-    { name: "time (UTC)", kind: "time", value: (sign) => sign.time, cell: (sign) => narrowing(around(sign), formatTime(sign.time)) },
-    nameColumn("server", (sign) => sign.server), { name: "line", kind: "prose", value: (sign) => sign.text },
+    { name: "time (UTC)", kind: "time", value: (mark) => mark.time, cell: (mark) => narrowing(around(mark), formatTime(mark.time)) },
+    nameColumn("server", (mark) => mark.server), { name: "line", kind: "prose", value: (mark) => mark.text },
   ];
-  const isLine = (/** @type {Sign} */ sign) => sign.count > 0;
-  const held = data.signs.filter(isLine).length;
-  const logged = data.signs.reduce((sum, sign) => sum + sign.count, 0);
-  const note = logged > held ? `a sample: ${held} of ${logged}` : "";
-  return addTable("signs", "Lines that tell of trouble", columns, ({ view }) => view.signs.filter(isLine), { wide: true, note });
+  const isLine = (/** @type {Mark} */ mark) => mark.count > 0;
+  const held = data.marks.reduce((sum, mark) => sum + mark.count, 0);
+  const note = data.allLines > held ? `the page holds ${held} of ${data.allLines}` : "";
+  return addTable("lines", "Lines that tell of trouble", columns, ({ view }) => view.marks.filter(isLine), { wide: true, note });
 }
 
-/** @param {Sign} sign */
-function around(sign) {
-  return during({ start: sign.time - 15 * SECOND, end: sign.time + 15 * SECOND });
+function addChangeTable() {
+  /** @type {Column<Change>[]} */
+  const columns = [
+    { name: "time (UTC)", kind: "time", value: (change) => change.time, cell: (change) => narrowing(around(change), formatTime(change.time)) },
+    { name: "change", kind: "prose", value: (change) => change.text },
+  ];
+  return addTable("changes", "Changes", columns, ({ view }) => {
+    const { start, end } = spanOf(view.selection) ?? wholeSpan;
+    return data.changes.filter(({ time }) => start <= time && time <= end);
+  }, { wide: true, note: "made on purpose, so they are no incidents" });
 }
 
-/** Adds a table of the terminal that counts healthy requests too, and so cannot follow the selection. @param {FixedTable} fixed */
-function addFixedTable({ title, columns: names, rows, total }) {
+/** @param {Mark | Change} moment */
+function around({ time }) {
+  return during({ start: time - 15 * SECOND, end: time + 15 * SECOND });
+}
+
+/** Adds a table of the terminal that counts healthy requests too, and so cannot follow the selection. @param {FixedTable} fixed @param {number} place */
+function addFixedTable({ title, columns: names, rows, total }, place) {
   /** @type {Column<FixedCell[]>[]} */
   const columns = names.map((name, i) => ({
     name, kind: rows[0][i].number === undefined ? undefined : "number", value: (cells) => cells[i].number ?? cells[i].text, cell: (cells) => cells[i].text,
   }));
   const box = make("div", "box");
-  new Table(box, columns, FIRST_ROWS).show(rows);
+  const table = new Table(`all-${place + 1}`, box, columns, FIRST_ROWS);
   byId("fixed-tables").append(make("section", "", make("h2", "", title, " ", total > rows.length && make("small", "", `the first ${rows.length} of ${total}`)), box));
   byId("whole-log").hidden = false;
+  return () => table.show(rows);
 }
 
 /** Adds all tables, and returns the function that makes them follow a view. */
 function addTables() {
   const fills = [
-    addCauseTable(), addTopTable("server"), addTopTable("client"), addTopTable("resource"), addTopTable("namespace"), addLeaseTable(),
-    addErrorTable(), addWebhookTable(), addStallTable(), addListTable(), addSignTable(),
+    addClassTable(), addTopTable("server"), addTopTable("client"), addTopTable("resource"), addTopTable("namespace"), addLeaseTable(),
+    addErrorTable(), addWebhookTable(), addStallTable(), addListTable(), addLineTable(), addChangeTable(), ...data.fixedTables.map(addFixedTable),
   ];
-  data.fixedTables.forEach(addFixedTable);
   return (/** @type {View} */ view) => {
     const requests = view.rows.filter((row) => !row.otherWork);
     const selected = { view, requests, slow: requests.filter((row) => row.slow) };

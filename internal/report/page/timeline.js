@@ -2,18 +2,18 @@
 
 /** @param {Spot} spot */
 function describeSpot(spot) {
-  if ("sign" in spot) return `${formatTime(spot.sign.time)} ${spot.sign.text}`;
-  if ("stall" in spot) return `${formatTime(spot.stall.start)} Storage stalled for ${formatDuration(spot.stall.duration)}`;
-  if ("incident" in spot) return `Incident ${spot.incident.number}: ${spot.incident.meaning}`;
+  if ("mark" in spot) return `${formatTime(spot.mark.time)} ${spot.mark.text}`;
+  if ("stall" in spot) return `${formatTime(spot.stall.start)} Unrelated requests waited together for ${formatDuration(spot.stall.duration)}`;
+  if ("change" in spot) return `${formatTime(spot.change.time)} ${spot.change.text}`;
   const { row } = spot;
-  return `${formatTime(row.start)} ${row.text("action")} ${row.text("object")}, ${formatDuration(row.duration)} (${row.failed ? "failed" : row.cause})`;
+  return `${formatTime(row.start)} ${row.text("action")} ${row.text("object")}, ${formatDuration(row.duration)} (${row.failed ? "failed" : wordsOfClass(row.class)})`;
 }
 
 /** @param {Spot} spot */
 function pickSpot(spot) {
-  if ("sign" in spot) toggle(around(spot.sign));
+  if ("mark" in spot) toggle(around(spot.mark));
   else if ("stall" in spot) toggle({ stall: String(spot.stall.number) });
-  else if ("incident" in spot) toggle({ incident: String(spot.incident.number) });
+  else if ("change" in spot) toggle(around(spot.change));
   else {
     openRow(spot.row);
     revealRequest();
@@ -32,14 +32,15 @@ function shapeKey(shape) {
 }
 
 /** @param {View} view */
-function showLegend({ rows, signs, stalls }) {
-  const causes = loadsByName(rows.filter((row) => row.slow || row.otherWork), "cause").map((load) => load.example.cause);
-  const shapes = new Set(signs.map((sign) => sign.shape));
+function showLegend({ rows, marks, stalls }) {
+  const classes = loadsByName(rows.filter((row) => row.slow || row.otherWork), "class").map((load) => load.example.class);
+  const shapes = new Set(marks.map((mark) => mark.shape));
   for (const row of rows) if (row.failed) shapes.add(shapeOfFailure(row));
   fill(
     byId("legend"),
-    ...causes.map((cause) => named("cause", cause)),
+    ...classes.map((name) => named("class", name)),
     ...[...shapes].sort().map(shapeKey),
+    data.changes.length > 0 && make("span", "key", make("span", "dashes"), "change"),
     stalls.length > 0 && make("span", "key", make("span", "band"), stallCap() ? `stall (${stallCap()})` : "stall"),
   );
 }
@@ -83,7 +84,7 @@ class Timeline {
   showLabels(lanes) {
     const nameOf = (/** @type {Lane} */ lane) => named("server", lane.server) || `${allServers.length - MOST_LANES + 1} other servers`;
     const names = [...lanes.byServer.values()].map((lane) => place(make("div", "", nameOf(lane)), { top: lane.top }));
-    fill(byId("lane-names"), make("div", "faint incidents", "incidents"), ...names);
+    fill(byId("lane-names"), ...names);
     const { step, times } = lanes.ticks();
     const clockOf = (/** @type {number} */ time) => formatInstant(time).slice(11, step < SECOND ? 23 : step < MINUTE ? 19 : 16);
     const labels = times.filter((time) => lanes.x(time) < lanes.width - 70).map((time, i) => {

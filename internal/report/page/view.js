@@ -1,10 +1,10 @@
-/* Works out what a selection leaves of the requests, signs, stalls and incidents. */
+/* Works out what a selection leaves of the requests, marks, stalls and incidents. */
 
 /**
  * @typedef {object} View
  * @property {Choice} selection
  * @property {Row[]} rows
- * @property {Sign[]} signs
+ * @property {Mark[]} marks
  * @property {Stall[]} stalls
  * @property {Incident[]} incidents Those that the other facets leave, so that one can go from one to the next.
  */
@@ -33,29 +33,30 @@ function rowTests(facet, selection) {
   return [(row) => column[row.index] === text];
 }
 
-/** A sign names no client, namespace or the like, so those facets leave none. @param {Facet} facet @param {Choice} selection @returns {((sign: Sign) => boolean)[]} */
-function signTests(facet, selection) {
+/** A mark names no client, namespace or the like, so those facets go by its request. @param {Facet} facet @param {Choice} selection @returns {((mark: Mark) => boolean)[]} */
+function markTests(facet, selection) {
   const value = selection[facet] ?? "";
-  const within = (/** @type {Span} */ span) => (/** @type {Sign} */ sign) => span.start <= sign.time && sign.time <= span.end;
+  const within = (/** @type {Span} */ span) => (/** @type {Mark} */ mark) => span.start <= mark.time && mark.time <= span.end;
   switch (facet) {
     case "incident":
-      return [(sign) => sign.incident === Number(value)];
+      return [(mark) => mark.incident === Number(value)];
     case "stall": {
       const stall = selectedStall(selection);
-      return stall ? [within(spanOfEpisode(stall)), (sign) => sign.ofStore || sign.server === stall.server] : [() => false];
+      return stall ? [within(stall), (mark) => mark.ofStore || mark.server === stall.server] : [() => false];
     }
     case "time":
       return [within(spanOf(selection) ?? wholeSpan)];
+    case "cluster":
     case "server":
     case "webhook":
-    case "diagnosis":
     case "cause":
+    case "class":
     case "lease":
-      return [(sign) => sign[facet] === value];
+      return [(mark) => mark[facet] === value];
     case "search":
-      return wordsOf(value).map(signTestOfWord);
+      return wordsOf(value).map(markTestOfWord);
   }
-  return [() => false];
+  return rowTests(facet, selection).map((test) => (mark) => !!mark.row && test(allRows[mark.row - 1]));
 }
 
 /**
@@ -76,33 +77,39 @@ function selectedIncident(selection) {
   return data.incidents[Number(selection.incident) - 1];
 }
 
-/** @param {Stall | Incident} episode @returns {Span} */
-function spanOfEpisode({ start, duration }) {
-  return { start, end: start + duration };
-}
-
 /** @param {Choice} selection @returns {View} */
 function viewOf(selection) {
   const { incident, request, ...others } = selection;
   const rowsOfAnyIncident = narrow(allRows, rowTests, others);
-  const signsOfAnyIncident = narrow(data.signs, signTests, others);
+  const marksOfAnyIncident = narrow(data.marks, markTests, others);
   const rows = narrow(rowsOfAnyIncident, rowTests, { incident });
-  const signs = narrow(signsOfAnyIncident, signTests, { incident });
+  const marks = narrow(marksOfAnyIncident, markTests, { incident });
 
   const incidentsLeft = new Set([Number(incident)]);
   for (const row of rowsOfAnyIncident) incidentsLeft.add(row.incident);
-  for (const sign of signsOfAnyIncident) incidentsLeft.add(sign.incident ?? 0);
+  for (const mark of marksOfAnyIncident) incidentsLeft.add(mark.incident ?? 0);
+  // An incident may have neither requests nor lines on this page.
+  const span = spanOf(selection) ?? wholeSpan;
+  if (facetsOf(others).every((facet) => facet === "time" || facet === "cluster")) {
+    const touches = (/** @type {Span} */ episode) => episode.start <= span.end && episode.end >= span.start;
+    for (const { number, cluster, episodes } of data.incidents) if (cluster === (others.cluster ?? cluster) && episodes.some(touches)) incidentsLeft.add(number);
+  }
   const stallsLeft = new Set();
   for (const row of rows) stallsLeft.add(row.stall);
   return {
-    selection, rows, signs,
+    selection, rows, marks,
     stalls: data.stalls.filter((stall) => !facetsOf(selection).length || stallsLeft.has(stall.number)),
-    incidents: data.incidents.filter(({ number }) => !facetsOf(others).length || incidentsLeft.has(number)),
+    incidents: data.incidents.filter(({ number }) => incidentsLeft.has(number)),
   };
 }
 
-/** Returns the request that the URL names, or else the slowest one that is left. @param {View} view @param {Choice} selection @returns {Row | undefined} */
+/** Returns the key of the request that the URL or --audit-id asks for, or "". @param {Choice} selection */
+function keyAskedFor(selection) {
+  return selection.request ?? (facetsOf(selection).length ? "" : data.askedFor);
+}
+
+/** Returns the request that is asked for, if the page has it. If none is asked for, it is the slowest that is left. @param {View} view @param {Choice} selection @returns {Row | undefined} */
 function openRowOf(view, selection) {
-  const key = selection.request ?? (facetsOf(selection).length ? "" : data.first);
-  return (key && view.rows.find((row) => row.text("key") === key)) || view.rows[0];
+  if (keyAskedFor(selection)) return rowByKey(keyAskedFor(selection));
+  return (!facetsOf(selection).length && rowByKey(data.first)) || view.rows[0];
 }

@@ -22,19 +22,11 @@ function foldedSteps(row, steps) {
   return steps.length < 2 ? bars : [make("details", "", make("summary", "", formatCount(steps.length, "short step")), ...bars)];
 }
 
-/** @param {Row} row @param {Step[]} steps */
-function whereTheTimeWent(row, steps) {
-  const slow = steps.find((step) => step.isSlow);
-  if (!slow) return steps.length ? "No one step took most of the time." : "The logs give no steps for it.";
-  const share = formatPercent(Math.min(slow.duration / (row.duration || 1), 1));
-  return make("span", "", `${formatDuration(slow.duration)} (${share}) went to `, make("strong", "", slow.name));
-}
-
 /** @param {Row} row */
 function waterfall(row) {
   const steps = row.steps();
-  const element = make("div", "waterfall", make("p", "", whereTheTimeWent(row, steps)));
-  element.style.setProperty("--cause", `var(${colourOf(row.cause)})`);
+  const element = make("div", "waterfall", make("p", "", row.text("timeWent")));
+  element.style.setProperty("--class", `var(${colourOf(row.class)})`);
   /** @type {Step[]} */
   let short = [];
   for (const step of steps) {
