@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/agent/carry"
+	"github.com/klogtrace/klogtrace/internal/agent/live"
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/metrics"
@@ -14,15 +15,16 @@ import (
 )
 
 // A closer makes the events that no chunk holds whole: those of closed entries,
-// and stalls. Each method puts them in the outbox and returns them, claimed.
+// stalls and incidents. Each method puts them in the outbox and returns them, claimed.
 // It is used under the Flusher's lock.
 type closer struct {
-	carry   *carry.Carry
-	now     func() time.Time
-	chain   *pipeline.Chain
-	stalls  *stall.Detector
-	encoder event.Encoder
-	made    []*carry.Closed // by the method that is running
+	carry    *carry.Carry
+	now      func() time.Time
+	chain    *pipeline.Chain
+	stalls   *stall.Detector
+	evidence *live.Evidence // nil with diagnose off
+	encoder  event.Encoder
+	made     []*carry.Closed // by the method that is running
 }
 
 func newCloser(cfg *config.Pipeline, agent string, held *carry.Carry, set *metrics.Set, log *slog.Logger, now func() time.Time) *closer {
@@ -40,6 +42,7 @@ func (c *closer) entries(closed []*assemble.Entry) []*carry.Closed {
 		}
 		c.chain.Entry(e)
 	}
+	c.evidence.Commit()
 	return c.takeMade()
 }
 
@@ -53,8 +56,9 @@ func (c *closer) quietStalls(timeout time.Duration) []*carry.Closed {
 
 func (c *closer) allStalls() []*carry.Closed { return c.finish(c.stalls.Flush()) }
 
-func (c *closer) finish(stalls []*event.Event) []*carry.Closed {
-	c.chain.Finish(stalls...)
+// finish takes stalls and incidents.
+func (c *closer) finish(events []*event.Event) []*carry.Closed {
+	c.chain.Finish(events...)
 	return c.takeMade()
 }
 

@@ -37,6 +37,7 @@ func (f *Flusher) commit(p *plan) (*shipment, error) {
 // apply takes the steps of a plan. It adds the plan's events and those that the steps close to a shipment, in the order of the log.
 func (f *Flusher) apply(p *plan, s *shipment) {
 	f.metrics.Merge(p.tally)
+	p.evidence.Commit()
 	s.addClosed(f.closer.entries(f.carry.Resume(p.view)))
 	added := 0
 	for _, st := range p.steps {

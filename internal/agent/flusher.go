@@ -13,12 +13,14 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/agent/carry"
+	"github.com/klogtrace/klogtrace/internal/agent/live"
 	"github.com/klogtrace/klogtrace/internal/agent/zone"
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/deliver"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/logging"
 	"github.com/klogtrace/klogtrace/internal/metrics"
+	"github.com/klogtrace/klogtrace/internal/notify"
 	"github.com/klogtrace/klogtrace/internal/pipeline/redact"
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
@@ -35,9 +37,6 @@ const (
 	// Damaged is Done for the part of a chunk that could be read.
 	Damaged
 )
-
-// Verdict is the former name of Result.
-type Verdict = Result
 
 // Config is the options of a Flusher.
 type Config struct {
@@ -64,6 +63,9 @@ type Flusher struct {
 	outlet  *deliver.Outlet
 	state   *state
 	zones   *zone.Zones
+	// These are nil with diagnose off, and the notifier also without anybody to tell.
+	diagnosis *live.Diagnosis
+	notifier  *notify.Notifier
 	// backoff is the timer's, for the outbox. Chunks have Fluent Bit's own.
 	backoff deliver.Backoff
 
@@ -94,11 +96,19 @@ func New(cfg Config, env Env) (*Flusher, error) {
 	}
 	f.state.guardsQueue = f.outlet.Queuing()
 	f.closer = newCloser(f.cfg, f.state.agent, f.carry, f.metrics, f.log, f.now)
+	if err := f.openDiagnosis(cfg); err != nil {
+		f.outlet.Close()
+		f.state.close()
+		return nil, err
+	}
 	return f, nil
 }
 
-// Start starts sending from the queue.
-func (f *Flusher) Start() { f.outlet.Start() }
+// Start starts sending from the queue, and the diagnosis.
+func (f *Flusher) Start() {
+	f.outlet.Start()
+	f.diagnosis.Start()
+}
 
 func (f *Flusher) locked(do func()) {
 	f.mu.Lock()
@@ -181,7 +191,7 @@ func (f *Flusher) takeSplitter() *splitter {
 	defer f.mu.Unlock()
 	last := len(f.idle) - 1
 	if last < 0 {
-		return newSplitter(f.cfg, f.state.agent, f.zones, f.metrics, f.log)
+		return newSplitter(f.cfg, f.state.agent, f.zones, f.diagnosis.NewEvidence(), f.metrics, f.log)
 	}
 	sp := f.idle[last]
 	f.idle = f.idle[:last]

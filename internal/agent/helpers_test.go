@@ -33,7 +33,7 @@ type rig struct {
 
 func load(t testing.TB, options ...string) *config.Config {
 	t.Helper()
-	cfg, err := config.Load(testlog.Lookup(options...))
+	cfg, err := config.Load(testlog.Lookup(append([]string{"diagnose", "off"}, options...)...))
 	testlog.Must(t, err)
 	cfg.Parser.Now = func() time.Time { return testlog.ReadAt }
 	return cfg
@@ -66,6 +66,7 @@ func (r *rig) kill() {
 
 // abandon closes the files, and writes nothing.
 func (r *rig) abandon() {
+	r.notifier.Close()
 	r.outlet.Close()
 	r.state.close()
 }
@@ -107,6 +108,9 @@ func (r *rig) flush(want Result, chunks ...[]byte) {
 
 func (r *rig) wait(d time.Duration) {
 	r.time = r.time.Add(d)
+	if r.diagnosis != nil {
+		r.diagnosis.Step()
+	}
 	r.Tick(context.Background())
 	r.drain()
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/agent/carry"
+	"github.com/klogtrace/klogtrace/internal/agent/live"
 	"github.com/klogtrace/klogtrace/internal/agent/zone"
 	"github.com/klogtrace/klogtrace/internal/deliver"
 	"github.com/klogtrace/klogtrace/internal/event"
@@ -23,8 +24,9 @@ type plan struct {
 	damage error
 
 	// What the chunk's first sight changes.
-	steps []step
-	tally *metrics.Set
+	steps    []step
+	tally    *metrics.Set
+	evidence *live.Evidence // nil with diagnose off
 
 	// The events of whole entries that are yet to be handed over, and the number of each in the chunk.
 	batch   deliver.Batch
@@ -46,7 +48,8 @@ type step struct {
 func (p *plan) reset() {
 	p.batch.Reset()
 	clear(p.steps)
-	*p = plan{batch: p.batch, steps: p.steps[:0], numbers: p.numbers[:0]}
+	p.evidence.Reset()
+	*p = plan{batch: p.batch, evidence: p.evidence, steps: p.steps[:0], numbers: p.numbers[:0]}
 }
 
 func (p *plan) zoneOf(source string, readAt, clock time.Time) *time.Location {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/agent/carry"
 	"github.com/klogtrace/klogtrace/internal/agent/chunk"
+	"github.com/klogtrace/klogtrace/internal/agent/live"
 	"github.com/klogtrace/klogtrace/internal/agent/zone"
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/event"
@@ -55,9 +56,10 @@ func (b *budget) spend(f carry.Fragment, divisor int) bool {
 	return true
 }
 
-func newSplitter(cfg *config.Pipeline, agent string, zones *zone.Zones, set *metrics.Set, log *slog.Logger) *splitter {
+func newSplitter(cfg *config.Pipeline, agent string, zones *zone.Zones, evidence *live.Evidence, set *metrics.Set, log *slog.Logger) *splitter {
 	keys := chunk.Keys{Text: cfg.TextKeys, Source: cfg.SourceKeys, KeepBodies: cfg.KeepRaw}
 	sp := &splitter{opts: cfg.Assembly(), zones: zones, metrics: set, reader: chunk.NewReader(keys)}
+	sp.plan.evidence = evidence
 	surveying := *cfg
 	if cfg.Parser.ZoneOf != nil {
 		surveying.Parser.ZoneOf = sp.plan.zoneOf
@@ -100,6 +102,10 @@ func (sp *splitter) split(view *carry.View, from int) *plan {
 	sp.plan.tally = sp.metrics.Tally()
 	sp.held = budget{}
 	sp.chain.Metrics = sp.plan.tally
+	sp.chain.Observe = nil
+	if sp.plan.evidence != nil && view.IsFirstSight() {
+		sp.chain.Observe = sp.plan.evidence.Add
+	}
 	sp.chain.ForgetEntries()
 
 	assembler := sp.chain.NewAssembler(sp.takeEntry)

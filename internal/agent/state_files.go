@@ -12,6 +12,7 @@ import (
 // The small files of state_dir. They hold no line of a log, so shipping goes on without them.
 const (
 	zonesFile     = "zones.json"
+	incidentsFile = "incidents.json"
 	redactKeyFile = "redact_key.json"
 )
 

@@ -73,6 +73,8 @@ func (f *Flusher) shipOutbox(ctx context.Context, s *shipment) (sent bool, err e
 func (f *Flusher) Close() {
 	defer f.state.close()
 	defer f.outlet.Close()
+	f.diagnosis.Close()
+	f.notifier.Close()
 	closePortion := f.carry.CloseAny
 	if f.state.dir != nil {
 		closePortion = f.carry.CloseUnsaved

@@ -60,6 +60,9 @@ func (c *Carry) View(id event.ID, now time.Time) *View {
 	return v
 }
 
+// IsFirstSight reports whether no flush of the chunk has been committed.
+func (v *View) IsFirstSight() bool { return v.first }
+
 // Outdated reports whether the chunk must be split again, as another flush or the timer has changed what v rests on.
 func (c *Carry) Outdated(v *View) bool {
 	if c.Seen(v.Chunk.ID) != nil {

@@ -1,0 +1,256 @@
+package agent
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+)
+
+// A node is an agent that tails the audit log of one API server, and a webhook that it notifies.
+type node struct {
+	*rig
+	cluster  string
+	requests int
+
+	mu    sync.Mutex
+	texts []string
+}
+
+func newNode(t *testing.T, options ...string) *node {
+	n := new(node)
+	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.texts = append(n.texts, rawjson.Text(rawjson.Lookup(string(body), "text")))
+	}))
+	t.Cleanup(webhook.Close)
+	usual := []string{"diagnose", "on", "state_dir", t.TempDir(), "notify_url", webhook.URL, "kinds", "incident", "default_server", "cp1"}
+	n.rig = newRig(t, append(usual, options...)...)
+	return n
+}
+
+type health bool
+
+const (
+	well health = true
+	full health = false // etcd is out of space
+)
+
+// second returns the chunk of the second that ends at a time, as it is read now.
+func (n *node) second(end time.Time, etcd health) (chunk []byte) {
+	const layout, perSecond = "2006-01-02T15:04:05.000000Z", 4
+	status := `"code":200`
+	if etcd == full {
+		status = `"status":"Failure","message":"etcdserver: mvcc: database space exceeded","code":500`
+	}
+	for i := range perSecond {
+		n.requests++
+		at := end.Add(-time.Second * time.Duration(perSecond-1-i) / perSecond)
+		line := fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Metadata","auditID":"a-%d","stage":"ResponseComplete",`+
+			`"requestURI":"/api/v1/nodes/n%[2]d/status","verb":"patch","user":{"username":"system:node:n%[2]d"},"sourceIPs":["10.0.0.%[2]d"],`+
+			`"userAgent":"kubelet/v1.33.4","objectRef":{"resource":"nodes","name":"n%[2]d","apiVersion":"v1"},"responseStatus":{%[3]s},`+
+			`"requestReceivedTimestamp":%[4]q,"stageTimestamp":%[5]q}`, n.requests, i, status, at.Add(-5*time.Millisecond).Format(layout), at.Format(layout))
+		record := testlog.Map{"log", line}
+		if n.cluster != "" {
+			record = append(record, "cluster", n.cluster)
+		}
+		chunk = append(chunk, testlog.Record(n.time, record)...)
+	}
+	return chunk
+}
+
+// run flushes the live log for a time.
+func (n *node) run(d time.Duration, etcd health) {
+	for range d / time.Second {
+		n.flush(Done, n.second(n.time, etcd))
+		n.wait(time.Second)
+	}
+}
+
+func (n *node) idle(d time.Duration) {
+	for range d / time.Second {
+		n.wait(time.Second)
+	}
+}
+
+// backlog returns the log between two times as one chunk.
+func (n *node) backlog(from, to time.Time, etcd health) (chunk []byte) {
+	for at := from; at.Before(to); at = at.Add(time.Second) {
+		chunk = append(chunk, n.second(at, etcd)...)
+	}
+	return chunk
+}
+
+// story returns when the stored incidents opened and ended.
+func (n *node) story() string {
+	var told []string
+	for _, ev := range n.events() {
+		if transition := ev.Get("incident.transition"); transition != "changed" && transition != "worsened" {
+			told = append(told, ev.Get("incident.cause")+" "+transition)
+		}
+	}
+	return strings.Join(told, ", ")
+}
+
+// expectTold ends the agent, and compares the story and the number of notifications.
+func (n *node) expectTold(story string, notifications int) {
+	n.t.Helper()
+	n.Close()
+	testlog.Expect(n.t, "incidents", n.story(), story)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	testlog.Expect(n.t, fmt.Sprintf("the number of the notifications %q", n.texts), len(n.texts), notifications)
+}
+
+const oneOutage = "etcd_space opened, etcd_space ended"
+
+func TestAnIncidentOpensWithin30SecondsAndEndsWithinTwoMinutes(t *testing.T) {
+	n := newNode(t, "attributes", "cluster=prod")
+	n.run(40*time.Second, well)
+	n.run(30*time.Second, full)
+	testlog.Expect(t, "after 30 s", n.story(), "etcd_space opened")
+	testlog.ExpectContains(t, string(n.metrics.Text()), `klogtrace_open_incidents{cluster="prod",cause="etcd_space"`)
+	n.run(2*time.Minute, well)
+	n.expectTold(oneOutage, 2)
+	ended := n.events()[len(n.events())-1]
+	for key, want := range map[string]string{
+		"kind": "incident", "level": "error", "server": "cp1", "attributes.cluster": "prod",
+		"incident.cluster": "prod", "incident.node": "cp1", "incident.state": "over",
+	} {
+		testlog.Expect(t, key, ended.Get(key), want)
+	}
+}
+
+func TestAnIncidentEndsWhenNoLineComes(t *testing.T) {
+	n := newNode(t)
+	n.run(20*time.Second, full)
+	n.idle(2 * time.Minute)
+	n.expectTold(oneOutage, 2)
+}
+
+func TestALongIncidentIsShippedEveryTenMinutes(t *testing.T) {
+	n := newNode(t)
+	n.run(11*time.Minute, full)
+	n.expectTold("etcd_space opened, etcd_space ongoing", 1)
+}
+
+func TestARetriedChunkCountsOnceAndTheStoreHoldsUpNoNotification(t *testing.T) {
+	n := newNode(t, "kinds", "audit,incident", "queue_limit", "0")
+	n.store.Down = true
+	for range 30 {
+		chunk := n.second(n.time, full)
+		n.flush(Retry, chunk, chunk)
+		n.wait(time.Second)
+	}
+	testlog.Eventually(t, "a notification", 10*time.Second, func() bool {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		return len(n.texts) == 1
+	})
+	n.store.Down = false
+	n.idle(2 * time.Minute)
+	n.expectTold(oneOutage, 2)
+	testlog.Expect(t, "failed requests", n.events()[len(n.events())-1].Get("incident.requests.failed"), "120")
+}
+
+func TestARestartInMidIncidentRepeatsNothing(t *testing.T) {
+	for name, restart := range map[string]func(*node){
+		"kill": (*node).kill,
+		"reload": func(n *node) {
+			n.Close()
+			testlog.Must(t, n.start())
+		},
+		"a stop of three minutes": func(n *node) {
+			n.Close()
+			stopped := n.time
+			n.time = n.time.Add(3 * time.Minute)
+			testlog.Must(t, n.start())
+			n.flush(Done, n.backlog(stopped, n.time, full))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := newNode(t)
+			n.run(40*time.Second, full)
+			restart(n)
+			n.run(40*time.Second, full)
+			n.run(2*time.Minute, well)
+			n.expectTold(oneOutage, 2)
+		})
+	}
+}
+
+func TestAnIncidentThatEndedWhileTheAgentWasDownIsNotLeftOpen(t *testing.T) {
+	n := newNode(t)
+	n.run(40*time.Second, full)
+	n.time = n.time.Add(time.Hour)
+	n.kill()
+	n.idle(2 * time.Minute)
+	n.expectTold(oneOutage, 2)
+}
+
+func TestAPausedTailNeitherEndsNorOpensAnIncident(t *testing.T) {
+	for etcd, story := range map[health]string{well: "", full: oneOutage} {
+		n := newNode(t)
+		n.run(time.Minute, etcd)
+		paused := n.time
+		n.idle(4 * time.Minute)
+		n.flush(Done, n.backlog(paused, n.time, etcd))
+		n.run(20*time.Second, etcd)
+		n.run(2*time.Minute, well)
+		n.expectTold(story, strings.Count(story, "etcd_space"))
+	}
+}
+
+func TestYesterdaysBacklogIsDiagnosedAndNotifiesNobody(t *testing.T) {
+	n := newNode(t)
+	start := n.time.Add(-25 * time.Hour)
+	n.flush(Done, n.backlog(start, start.Add(time.Minute), full))
+	n.wait(time.Second)
+	n.run(30*time.Second, well)
+	n.expectTold(oneOutage, 0)
+}
+
+func TestALineFromTheFutureEndsNoIncident(t *testing.T) {
+	n := newNode(t)
+	n.run(30*time.Second, full)
+	n.flush(Done, n.second(n.time.Add(time.Hour), well))
+	n.run(30*time.Second, full)
+	n.expectTold("etcd_space opened", 1)
+	testlog.ExpectContains(t, string(n.metrics.Text()), `skipped_events_total{reason="out_of_time"} 4`+"\n")
+}
+
+func TestAHundredClustersStayApart(t *testing.T) {
+	n := newNode(t, "labels", "cluster=$record['cluster']")
+	for range 25 {
+		for cluster := range 101 {
+			n.cluster = fmt.Sprint("c", cluster)
+			n.flush(Done, n.second(n.time, cluster != 7 && cluster < 99))
+		}
+		n.wait(time.Second)
+	}
+	n.expectTold("etcd_space opened, etcd_space opened", 2)
+	opened := testlog.Where(n.events(), "incident.transition", "opened")
+	testlog.Expect(t, "clusters", testlog.Column(opened, "incident.cluster")+", "+testlog.Column(opened, "record.cluster"), "c7 c99, c7 c99")
+	testlog.ExpectContains(t, n.log.String()+string(n.metrics.Text()), "too many clusters", `{reason="too_many_clusters"} 100`+"\n")
+}
+
+func TestAnIncidentHoldsNothingThatIsRedacted(t *testing.T) {
+	n := newNode(t, "redact", "ips", "default_server", "10.0.0.9")
+	n.run(30*time.Second, full)
+	n.expectTold("etcd_space opened", 1)
+	for _, text := range slices.Concat(n.texts, []string{n.store.Lines()}) {
+		if strings.Contains(text, "10.0.0.") {
+			t.Errorf("an address is in %s", text)
+		}
+	}
+}

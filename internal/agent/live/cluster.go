@@ -1,0 +1,133 @@
+package live
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose"
+)
+
+// Saved is what outlasts a restart, by the name of the cluster.
+type Saved map[string]SavedCluster
+
+// A SavedCluster is the incidents of one cluster, and the time up to which its logs had been judged.
+type SavedCluster struct {
+	Watermark time.Time       `json:"watermark,omitzero"`
+	Incidents json.RawMessage `json:"incidents,omitempty"`
+}
+
+// A cluster is one engine, and how far it has got.
+type cluster struct {
+	name string
+	env  *Env
+
+	// These are guarded by the lock of the Diagnosis.
+	watermark watermark
+	missed    diagnose.Span // of the evidence that was dropped since the last turn
+
+	engine   *diagnose.Engine // nil before the first turn, and after a panic
+	saved    SavedCluster
+	judgedTo time.Time
+	skipped  int
+	open     []*diagnose.Incident
+	// shippedAt is when each open incident last had an event, by its id.
+	shippedAt map[string]time.Time
+}
+
+// A turn is what one step has for a cluster.
+type turn struct {
+	cluster   *cluster
+	found     []*findings
+	missed    diagnose.Span
+	watermark time.Time // zero while it must not move yet
+}
+
+func newCluster(name string, env *Env, saved SavedCluster) *cluster {
+	return &cluster{name: name, env: env, saved: saved, watermark: newWatermark(saved.Watermark, env.Now())}
+}
+
+// run gives a turn to the engine. After a panic, the next turn has a new engine with the incidents that were last saved.
+func (c *cluster) run(t *turn) (updates []diagnose.Update) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.engine = nil
+			c.env.reportPanic(cause)
+		}
+	}()
+	// Only a wall clock that is set back moves the watermark back.
+	if c.engine == nil || !t.watermark.IsZero() && t.watermark.Before(c.judgedTo) {
+		c.startEngine()
+	}
+	for _, found := range t.found {
+		c.engine.ObserveBatch(&found.batch)
+	}
+	if !t.watermark.IsZero() {
+		updates = c.engine.Advance(t.watermark)
+		c.judgedTo = t.watermark
+	}
+	c.env.skip(outOfTime, c.engine.Skipped()-c.skipped)
+	c.skipped = c.engine.Skipped()
+	c.open = c.engine.Open()
+	return c.withReminders(updates)
+}
+
+func (c *cluster) startEngine() {
+	options := c.env.Engine
+	options.Cluster = c.name
+	options.Live = true
+	c.engine = diagnose.New(options)
+	c.skipped = 0
+	c.judgedTo = time.Time{}
+	// If they are what makes the engine panic, the next one starts without them.
+	incidents := c.saved.Incidents
+	c.saved.Incidents = nil
+	if incidents == nil {
+		return
+	}
+	if err := c.engine.Restore(incidents); err != nil {
+		c.env.Log.Warn("cannot carry on with the incidents in state_dir", "cluster", c.name, "error", err)
+		return
+	}
+	c.saved.Incidents = incidents
+}
+
+// ongoing is the transition of an incident that is as it was. Its events tell a long incident from one whose agent has died.
+const ongoing diagnose.Transition = "ongoing"
+
+// withReminders adds an update for each open incident that has had none for long.
+func (c *cluster) withReminders(updates []diagnose.Update) []diagnose.Update {
+	const remindEvery = 10 * time.Minute
+	if c.judgedTo.IsZero() {
+		return updates
+	}
+	for _, update := range updates {
+		delete(c.shippedAt, update.Incident.ID)
+	}
+	shippedAt := make(map[string]time.Time, len(c.open))
+	for _, inc := range c.open {
+		last, isKnown := c.shippedAt[inc.ID]
+		switch {
+		case !isKnown:
+			last = c.judgedTo
+		case c.judgedTo.Sub(last) >= remindEvery:
+			last = c.judgedTo
+			updates = append(updates, diagnose.Update{Transition: ongoing, Time: last, Incident: inc})
+		}
+		shippedAt[inc.ID] = last
+	}
+	c.shippedAt = shippedAt
+	return updates
+}
+
+func (c *cluster) save() SavedCluster {
+	if c.engine == nil || c.judgedTo.IsZero() {
+		return c.saved
+	}
+	incidents, err := c.engine.Save()
+	if err != nil {
+		c.env.Log.Warn("cannot save the open incidents", "cluster", c.name, "error", err)
+		return c.saved
+	}
+	c.saved = SavedCluster{Watermark: c.judgedTo, Incidents: incidents}
+	return c.saved
+}

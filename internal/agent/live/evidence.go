@@ -1,0 +1,165 @@
+package live
+
+import (
+	"strings"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/event"
+)
+
+// mostAhead is how far a machine's clock may be ahead of ours.
+const mostAhead = time.Minute
+
+// Evidence is what the engines need of some events. Gathering it changes nothing, so it may be thrown away.
+type Evidence struct {
+	diagnosis     *Diagnosis
+	now           time.Time // of the first event
+	byCluster     map[string]*findings
+	fromTheFuture int
+
+	// Of the event before, which the next is likely to share.
+	origin *event.Origin
+	found  *findings
+	log    logName
+	latest time.Time
+}
+
+// findings are the evidence of one cluster.
+type findings struct {
+	cluster string
+	batch   diagnose.Batch
+	events  int
+	span    diagnose.Span
+	latest  map[logName]time.Time
+}
+
+func (f *findings) size() int {
+	const overhead = 512
+	return f.batch.Size() + overhead
+}
+
+// NewEvidence returns an empty Evidence for one goroutine, or nil for a nil Diagnosis.
+func (d *Diagnosis) NewEvidence() *Evidence {
+	if d == nil {
+		return nil
+	}
+	return &Evidence{diagnosis: d}
+}
+
+// Reset throws away what has been gathered.
+func (e *Evidence) Reset() {
+	if e != nil {
+		*e = Evidence{diagnosis: e.diagnosis}
+	}
+}
+
+// Commit hands what has been gathered to the engines, and empties e. It never waits for them.
+func (e *Evidence) Commit() {
+	if e == nil || e.now.IsZero() {
+		return
+	}
+	e.noteLatest()
+	e.diagnosis.take(e)
+	e.Reset()
+}
+
+// Add copies what is needed of an event. A panic here must not cost the event its parsing.
+func (e *Evidence) Add(ev *event.Event) {
+	if ev.Kind == event.KindStall || ev.Kind == event.KindIncident {
+		return
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			e.diagnosis.env.reportPanic(cause)
+		}
+	}()
+	if e.now.IsZero() {
+		e.now = e.diagnosis.env.Now()
+	}
+	ahead := time.Duration(ev.Time.Unix()-e.now.Unix()) * time.Second
+	if ahead > mostAhead {
+		e.fromTheFuture++
+		return
+	}
+	e.turnTo(ev)
+	switch {
+	case !ev.PreciseTime:
+		ev = e.redated(ev)
+	case ahead <= flushDelay && ev.Time.After(e.latest):
+		e.latest = ev.Time
+	}
+	e.found.events++
+	e.found.span = cover(e.found.span, diagnose.Span{Start: ev.Time, End: ev.Time})
+	e.found.batch.Add(ev)
+}
+
+// turnTo makes an event's cluster and log the current ones.
+func (e *Evidence) turnTo(ev *event.Event) {
+	isAudit := ev.Audit != nil
+	if ev.Origin == e.origin && ev.Server == e.log.server && isAudit == e.log.isAudit {
+		return
+	}
+	e.noteLatest()
+	if ev.Origin != e.origin {
+		e.origin = ev.Origin
+		e.found = e.findingsOf(e.diagnosis.env.Clusters.nameOf(ev.Origin))
+	}
+	e.log = logName{tag: ev.Origin.Tag, server: strings.Clone(ev.Server), isAudit: isAudit}
+	e.latest = e.found.latest[e.log]
+}
+
+func (e *Evidence) noteLatest() {
+	if !e.latest.IsZero() {
+		e.found.latest[e.log] = e.latest
+	}
+}
+
+func (e *Evidence) findingsOf(cluster string) *findings {
+	if e.byCluster == nil {
+		e.byCluster = make(map[string]*findings)
+	}
+	if e.byCluster[cluster] == nil {
+		e.byCluster[cluster] = &findings{cluster: cluster, latest: make(map[logName]time.Time)}
+	}
+	return e.byCluster[cluster]
+}
+
+// redated gives a line of a backlog that shows no time that of the line before it.
+// It has the time at which it was read, so yesterday's panic would pass for today's.
+func (e *Evidence) redated(ev *event.Event) *event.Event {
+	before := e.latest
+	if before.IsZero() {
+		before = e.diagnosis.backlogAt(e.found.cluster, e.log, e.now)
+	}
+	if before.IsZero() || e.now.Sub(before) <= behindAfter || e.now.Sub(ev.Time) > behindAfter {
+		return ev
+	}
+	parsed := *ev.Event
+	parsed.Time = before
+	copied := *ev
+	copied.Event = &parsed
+	return &copied
+}
+
+// backlogAt returns the time that a log has reached, if a backlog of it has just been read.
+func (d *Diagnosis) backlogAt(cluster string, log logName, now time.Time) time.Time {
+	const recently = 30 * time.Second // the end of a log may wait for trace_timeout
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if c := d.clusters[cluster]; c != nil {
+		if p := c.watermark.logs[log]; p != nil && p.isBehind() && now.Sub(p.heardAt) <= recently {
+			return p.latest
+		}
+	}
+	return time.Time{}
+}
+
+// cover returns the span of two, of which the first may be zero.
+func cover(a, b diagnose.Span) diagnose.Span {
+	a.Start = earliest(a.Start, b.Start)
+	if b.End.After(a.End) {
+		a.End = b.End
+	}
+	return a
+}

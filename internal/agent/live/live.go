@@ -1,0 +1,235 @@
+// Package live runs the diagnosis inside the plugin, with one engine for each cluster.
+//
+// A flush gathers the [Evidence] of a chunk, and hands it over at the chunk's first
+// sight. The engines run on a goroutine of their own, so neither their work nor a
+// store that hangs can hold up the other.
+package live
+
+import (
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/logging"
+	"github.com/klogtrace/klogtrace/internal/metrics"
+	"github.com/klogtrace/klogtrace/internal/notify"
+)
+
+const (
+	maxClusters = 100
+	// maxWaitingBytes bounds the evidence that the engines have yet to take.
+	maxWaitingBytes = 4 << 20
+)
+
+// A skipReason is why events were left out of the diagnosis.
+type skipReason string
+
+const (
+	overload        skipReason = "overload"
+	tooManyClusters skipReason = "too_many_clusters"
+	outOfTime       skipReason = "out_of_time"
+)
+
+// Env is what a Diagnosis needs of its agent.
+type Env struct {
+	// Engine has the options of every engine, but for its cluster.
+	Engine   diagnose.Options
+	Clusters Clusters
+	// Node names the agent in incidents, and Agent in the ids of their events.
+	Node, Agent string
+
+	Log      *slog.Logger
+	Now      func() time.Time
+	Metrics  *metrics.Set     // may be nil
+	Notifier *notify.Notifier // may be nil
+	// Ship takes events of kind incident.
+	Ship func([]*event.Event)
+	// Save keeps what the next start gives to New.
+	Save func(Saved)
+}
+
+// A Diagnosis finds the incidents in what one agent reads. A nil one finds none.
+type Diagnosis struct {
+	env Env
+
+	// mu guards what flushes use, and is never held while an engine runs.
+	mu           sync.Mutex
+	clusters     map[string]*cluster
+	waiting      []*findings
+	waitingBytes int
+
+	// The rest belongs to whoever calls Step.
+	savedAt time.Time
+	// wake asks for an early step. stop and stopped are nil before Start.
+	wake, stop, stopped chan struct{}
+}
+
+// New returns a Diagnosis that carries on with the incidents that were saved.
+func New(env Env, saved Saved) *Diagnosis {
+	d := &Diagnosis{env: env, clusters: make(map[string]*cluster), wake: make(chan struct{}, 1)}
+	for name, kept := range saved {
+		d.clusters[name] = newCluster(name, &d.env, kept)
+	}
+	for _, reason := range []skipReason{overload, tooManyClusters, outOfTime} {
+		d.env.skip(reason, 0)
+	}
+	return d
+}
+
+func (env *Env) skip(reason skipReason, events int) {
+	env.Metrics.Add(metrics.DiagnosisSkipped, events, string(reason))
+}
+
+func (env *Env) reportPanic(cause any) {
+	env.Metrics.Add(metrics.Panics, 1)
+	logging.Panic(env.Log, cause)
+}
+
+// take puts evidence in the queue of the engines.
+func (d *Diagnosis) take(e *Evidence) {
+	if e.fromTheFuture > 0 {
+		d.env.skip(outOfTime, e.fromTheFuture)
+		d.env.Log.Warn("lines dated in the future are shipped but not diagnosed; check the clock of the machine that wrote them", "lines", e.fromTheFuture)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := d.env.Now()
+	for _, found := range e.byCluster {
+		d.enqueue(found, now)
+	}
+	if d.waitingBytes > maxWaitingBytes/4 {
+		select {
+		case d.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (d *Diagnosis) enqueue(found *findings, now time.Time) {
+	c := d.clusters[found.cluster]
+	if c == nil && len(d.clusters) >= maxClusters {
+		d.env.skip(tooManyClusters, found.events)
+		d.env.Log.Warn("there are too many clusters, so this one is shipped but not diagnosed; spread them over more aggregators", "cluster", found.cluster, "at_most", maxClusters)
+		return
+	}
+	if c == nil {
+		c = newCluster(found.cluster, &d.env, SavedCluster{})
+		d.clusters[found.cluster] = c
+	}
+	for log, latest := range found.latest {
+		c.watermark.heard(log, latest, now)
+	}
+	if d.waitingBytes > maxWaitingBytes {
+		c.missed = cover(c.missed, found.span)
+		d.env.skip(overload, found.events)
+		d.env.Log.Warn("the diagnosis cannot keep up, so some events are shipped but not diagnosed", "events", found.events)
+		return
+	}
+	d.waiting = append(d.waiting, found)
+	d.waitingBytes += found.size()
+}
+
+// Start calls Step every second, and sooner when much evidence waits.
+func (d *Diagnosis) Start() {
+	if d == nil {
+		return
+	}
+	d.stop = make(chan struct{})
+	d.stopped = make(chan struct{})
+	go func() {
+		defer close(d.stopped)
+		ticker := time.NewTicker(time.Second)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+			case <-d.wake:
+			case <-d.stop:
+				return
+			}
+			d.Step()
+		}
+	}()
+}
+
+// Close takes the evidence that still waits, and saves the incidents. It ends none.
+func (d *Diagnosis) Close() {
+	if d == nil {
+		return
+	}
+	if d.stop != nil {
+		close(d.stop)
+		<-d.stopped
+	}
+	d.savedAt = time.Time{}
+	d.Step()
+}
+
+// Step gives the engines what waits, moves their watermarks, and tells what has changed.
+// A caller with a clock of its own uses it in place of Start.
+func (d *Diagnosis) Step() {
+	const saveEvery = 30 * time.Second
+	defer func() {
+		if cause := recover(); cause != nil {
+			d.env.reportPanic(cause)
+		}
+	}()
+	now := d.env.Now()
+	var events []*event.Event
+	var open, ended []*diagnose.Incident
+	turns := d.nextTurns(now)
+	for _, turn := range turns {
+		for _, update := range turn.cluster.run(turn) {
+			events = append(events, d.env.eventOf(update))
+			if update.Transition == diagnose.Ended {
+				ended = append(ended, update.Incident)
+			}
+		}
+		open = append(open, turn.cluster.open...)
+	}
+	d.env.Notifier.Update(open, ended)
+	d.env.Metrics.ShowIncidents(open, now)
+	if events != nil {
+		d.env.Ship(events)
+	}
+	if events != nil || d.savedAt.IsZero() || open != nil && now.Sub(d.savedAt) >= saveEvery {
+		d.save(turns)
+		d.savedAt = now
+	}
+}
+
+// nextTurns empties the queue. It forgets the clusters that are gone, to make room for others.
+func (d *Diagnosis) nextTurns(now time.Time) (turns []*turn) {
+	const goneAfter = 2 * time.Hour
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(d.clusters)) {
+		c := d.clusters[name]
+		t := &turn{cluster: c, missed: c.missed, watermark: c.watermark.move(now)}
+		c.missed = diagnose.Span{}
+		for _, found := range d.waiting {
+			if found.cluster == name {
+				t.found = append(t.found, found)
+			}
+		}
+		turns = append(turns, t)
+		if t.found == nil && len(c.open) == 0 && now.Sub(c.watermark.heardAt) > goneAfter {
+			delete(d.clusters, name)
+		}
+	}
+	d.waiting = nil
+	d.waitingBytes = 0
+	return turns
+}
+
+func (d *Diagnosis) save(turns []*turn) {
+	saved := make(Saved)
+	for _, t := range turns {
+		saved[t.cluster.name] = t.cluster.save()
+	}
+	d.env.Save(saved)
+}

@@ -1,0 +1,154 @@
+package live
+
+import (
+	"maps"
+	"time"
+)
+
+const (
+	// flushDelay is how far the watermark stays behind the logs, for lines that Fluent Bit has read and not flushed.
+	flushDelay = 2 * time.Second
+	// settling is how long the first lines wait for those of other files, and for Fluent Bit's own backlog.
+	settling = 5 * time.Second
+	// A log that has given no line for this long has been read to its end.
+	idleAfter = 5 * time.Second
+	// A log whose lines are this old when they are read is behind. The engine takes no line that is later than this.
+	behindAfter = time.Minute
+	// longestHold is how long a log that is behind may hold up those that are not.
+	longestHold = time.Minute
+
+	// An audit log that has given a line every steadyGap for steadyAfter is not expected to stop.
+	steadyGap, steadyAfter = 10 * time.Second, 30 * time.Second
+	// When every log stops, the watermark goes on for lastWords, so that their last lines are judged.
+	// If a steady one is among them, tail has probably been paused, and it then waits for up to longestPause.
+	lastWords, longestPause = 25 * time.Second, 10 * time.Minute
+
+	maxLogs = 1000 // of one cluster
+)
+
+// A logName tells the logs of a cluster apart, as far as events show that.
+type logName struct {
+	tag, server string
+	isAudit     bool
+}
+
+// A position is how far a log has been read.
+type position struct {
+	latest time.Time // by the log's own clock
+	// heardAt is when that line came, and heardSince the first of the lines that came without a gap.
+	heardAt, heardSince time.Time
+}
+
+func (p *position) isBehind() bool { return p.heardAt.Sub(p.latest) > behindAfter }
+
+// A watermark is the time up to which the logs of one cluster have been read. Files are read at
+// different speeds, so it follows the slowest. When no line comes, the wall clock moves it.
+type watermark struct {
+	logs map[logName]*position
+	at   time.Time
+	// first is where it starts, if the logs end before it has settled.
+	first time.Time
+	// These are times of the wall clock.
+	startedAt, movedAt, heardAt, heldSince time.Time
+}
+
+func newWatermark(at, now time.Time) watermark {
+	return watermark{logs: make(map[logName]*position), at: at, startedAt: now, movedAt: now, heardAt: now}
+}
+
+// heard notes the time of the latest line that a chunk has of a log.
+func (w *watermark) heard(log logName, latest, now time.Time) {
+	w.heardAt = now
+	p := w.logs[log]
+	if p == nil && len(w.logs) >= maxLogs {
+		return
+	}
+	if p == nil {
+		p = new(position)
+		w.logs[log] = p
+	}
+	if now.Sub(p.heardAt) > steadyGap {
+		p.heardSince = now
+	}
+	p.heardAt = now
+	if latest.After(p.latest) {
+		p.latest = latest
+	}
+}
+
+// move returns where the watermark is now, or zero while that is not known. It is never in the future.
+func (w *watermark) move(now time.Time) time.Time {
+	elapsed := max(now.Sub(w.movedAt), 0)
+	w.movedAt = now
+	maps.DeleteFunc(w.logs, func(_ logName, p *position) bool { return now.Sub(p.heardAt) > longestPause })
+	slowest, isReading := w.slowest(now)
+	if now.Sub(w.startedAt) < settling {
+		if isReading {
+			w.first = slowest
+		}
+		return time.Time{}
+	}
+	if w.at.IsZero() {
+		w.at = w.first
+	}
+	switch {
+	case isReading && slowest.After(w.at):
+		w.at = slowest
+	case !isReading && !w.at.IsZero() && !w.isPaused(now):
+		w.at = w.at.Add(elapsed)
+	}
+	if w.at.After(now) {
+		w.at = now.Add(-flushDelay)
+	}
+	return w.at
+}
+
+// slowest returns how far the slowest of the logs that are being read has got.
+func (w *watermark) slowest(now time.Time) (at time.Time, isReading bool) {
+	var current, behind time.Time
+	for _, p := range w.logs {
+		// Lines that were just read show that none has been written since.
+		reached := p.latest.Add(now.Sub(p.heardAt) - flushDelay)
+		switch {
+		case now.Sub(p.heardAt) > idleAfter:
+		case !p.isBehind():
+			current = earliest(current, reached)
+		default:
+			behind = earliest(behind, reached)
+		}
+	}
+	if behind.IsZero() {
+		w.heldSince = time.Time{}
+		return current, !current.IsZero()
+	}
+	if current.IsZero() {
+		return behind, true
+	}
+	// A long backlog, or a machine whose clock is wrong, must not hide what is happening now.
+	w.heldSince = earliest(w.heldSince, now)
+	if isTooLate := behind.Before(w.at.Add(-behindAfter)); isTooLate || now.Sub(w.heldSince) > longestHold {
+		return current, true
+	}
+	return behind, true
+}
+
+// isPaused reports whether a silence of all logs is more likely Fluent Bit's than the control plane's.
+func (w *watermark) isPaused(now time.Time) bool {
+	if now.Sub(w.heardAt) <= lastWords {
+		return false
+	}
+	for log, p := range w.logs {
+		if log.isAudit && p.heardAt.Sub(p.heardSince) >= steadyAfter && w.heardAt.Sub(p.heardAt) <= steadyGap {
+			return true
+		}
+	}
+	return false
+}
+
+// earliest returns the earlier of two times, of which zero is none.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
