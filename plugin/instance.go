@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"syscall"
 	"time"
 
@@ -28,7 +29,8 @@ func newInstance(lookup func(key string) string, log *slog.Logger) (*instance, e
 		return nil, err
 	}
 	in := &instance{stopMetrics: func() {}}
-	env := agent.Env{Log: log, Now: time.Now, Zone: time.Local}
+	// A pod's own host name changes with every pod, and alerts would then be repeated.
+	env := agent.Env{Log: log, Now: time.Now, Zone: time.Local, Node: os.Getenv("NODE_NAME")}
 	if cfg.MetricsListen != "" {
 		env.Metrics = metrics.NewSet()
 		if in.stopMetrics, err = env.Metrics.Serve(cfg.MetricsListen); err != nil {

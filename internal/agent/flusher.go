@@ -50,6 +50,7 @@ type Env struct {
 	Log     *slog.Logger
 	Now     func() time.Time
 	Zone    *time.Location // the agent's own
+	Node    string         // the Kubernetes node that it runs on; "" for the host's name
 	Metrics *metrics.Set   // may be nil
 	Sink    sink.Sink      // nil for the configured one
 }
@@ -96,7 +97,7 @@ func New(cfg Config, env Env) (*Flusher, error) {
 	}
 	f.state.guardsQueue = f.outlet.Queuing()
 	f.closer = newCloser(f.cfg, f.state.agent, f.carry, f.metrics, f.log, f.now)
-	if err := f.openDiagnosis(cfg); err != nil {
+	if err := f.openDiagnosis(cfg, env.Node); err != nil {
 		f.outlet.Close()
 		f.state.close()
 		return nil, err

@@ -53,7 +53,7 @@ func newRig(t testing.TB, options ...string) *rig {
 func (r *rig) start() (err error) {
 	r.Flusher, err = New(partsOf(r.cfg), Env{
 		Log: logging.New(func(_, message string) { r.log.WriteString(message + "\n") }, func() time.Time { return r.time }), Now: func() time.Time { return r.time },
-		Metrics: r.metrics, Sink: &r.store, Zone: cmp.Or(r.zone, time.UTC),
+		Metrics: r.metrics, Sink: &r.store, Zone: cmp.Or(r.zone, time.UTC), Node: "cp1",
 	})
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/klogtrace/klogtrace/internal/agent/live"
+	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/notify"
@@ -11,11 +12,11 @@ import (
 )
 
 // openDiagnosis carries on with the incidents in state_dir.
-func (f *Flusher) openDiagnosis(cfg Config) (err error) {
+func (f *Flusher) openDiagnosis(cfg Config, node string) (err error) {
 	if !cfg.Incidents.Diagnose {
 		return nil
 	}
-	node := cmp.Or(redact.Name(&f.cfg.Events, f.cfg.Server), cfg.Delivery.HostName)
+	node = cmp.Or(redact.Name(&f.cfg.Events, cmp.Or(nodeIn(cfg.Delivery.Labels), node)), cfg.Delivery.HostName)
 	env := notify.Env{Node: node, Timeout: cfg.Delivery.Timeout, Log: f.log, Metrics: f.metrics, Now: f.now}
 	if f.state.dir != nil {
 		env.StateDir = f.state.dir.Path("")
@@ -40,6 +41,16 @@ func (f *Flusher) openDiagnosis(cfg Config) (err error) {
 	f.closer.evidence = f.diagnosis.NewEvidence()
 	f.closer.chain.Observe = f.closer.evidence.Add
 	return nil
+}
+
+// nodeIn returns the value of a fixed Loki label node, or "".
+func nodeIn(labels []config.Label) string {
+	for _, label := range labels {
+		if label.Name == "node" && label.Path == nil {
+			return label.Value
+		}
+	}
+	return ""
 }
 
 // shipIncidents puts events in the outbox, from which the timer sends them.
