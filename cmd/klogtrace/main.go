@@ -70,7 +70,7 @@ func (c *console) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return usageError{fmt.Errorf("%w; see %s --help", err, command.CommandPath())}
 	})
-	root.AddCommand(c.reportCommand(), c.parseCommand(), c.sendCommand(), c.checkCommand(), c.versionCommand())
+	root.AddCommand(c.reportCommand(), c.incidentsCommand(), c.parseCommand(), c.sendCommand(), c.checkCommand(), c.versionCommand())
 	return root
 }
 
