@@ -14,16 +14,25 @@ route:
 
 # An agent that sees one node cannot know that its trouble is a symptom of what another node sees.
 inhibit_rules:
-  # etcd is at fault, and one node knows how.
-  - source_matchers: [alertname = KlogtraceIncident, 'cause =~ "etcd_quorum|etcd_disk|etcd_defrag|etcd_space|etcd_corrupt|etcd_member_down"']
-    target_matchers: [alertname = KlogtraceIncident, 'cause =~ "etcd|etcd_election|etcd_unreachable"']
+  # etcd fails everybody, and one node knows why.
+  - source_matchers: [alertname = KlogtraceIncident, 'cause =~ "etcd_corrupt|etcd_defrag|etcd_disk|etcd_quorum"']
+    target_matchers: [alertname = KlogtraceIncident, 'cause =~ "etcd|etcd_election|watch_cache|queue|unknown"']
     equal: [cluster]
-  - source_matchers: [alertname = KlogtraceIncident, cause = etcd_quorum]
-    target_matchers: [alertname = KlogtraceIncident, cause = etcd_member_down]
+  # A lost quorum is also lost members.
+  - source_matchers: [alertname = KlogtraceIncident, 'cause =~ "etcd_corrupt|etcd_quorum"']
+    target_matchers: [alertname = KlogtraceIncident, 'cause =~ "etcd_member_down"']
     equal: [cluster]
-  # Clients and leaders on other nodes suffer from a server, from etcd or from a webhook.
-  - source_matchers: [alertname = KlogtraceIncident, 'cause =~ "etcd.*|datastore|apiserver_(killed|exited|stalled)|admission_webhook|request_flood"']
-    target_matchers: [alertname = KlogtraceIncident, 'cause =~ "apiserver_unreachable|lease_lost|queue|unknown"']
+  # One lost member may last for days, so it holds back no more than this.
+  - source_matchers: [alertname = KlogtraceIncident, 'cause =~ "etcd_corrupt|etcd_quorum|etcd_member_down"']
+    target_matchers: [alertname = KlogtraceIncident, 'cause =~ "etcd_election|etcd_unreachable"']
+    equal: [cluster]
+  # Clients get no answer.
+  - source_matchers: [alertname = KlogtraceIncident, 'cause =~ "apiserver_exited|apiserver_killed|apiserver_stalled|datastore|etcd|etcd_corrupt|etcd_defrag|etcd_disk|etcd_election|etcd_quorum"']
+    target_matchers: [alertname = KlogtraceIncident, 'cause =~ "apiserver_unreachable|lease_lost|node_not_ready"']
+    equal: [cluster]
+  # Leases cannot be renewed.
+  - source_matchers: [alertname = KlogtraceIncident, 'cause =~ "certificate|etcd_space|queue|unauthenticated"']
+    target_matchers: [alertname = KlogtraceIncident, 'cause =~ "lease_lost|node_not_ready"']
     equal: [cluster]
   # Nodes may judge one cause differently.
   - source_matchers: [alertname = KlogtraceIncident, severity = outage]

@@ -57,25 +57,25 @@ func (n *Notifier) updateAlerts(open []*diagnose.Incident, now time.Time) {
 }
 
 func labelsOf(inc *diagnose.Incident, node string) map[string]string {
-	words := wordsOf(inc)
+	w := words{inc}
 	return withoutEmpty(map[string]string{
 		"alertname": "KlogtraceIncident",
-		"cluster":   words.line(inc.Cluster),
+		"cluster":   withoutMarkup(inc.Cluster),
 		"cause":     string(inc.Cause),
 		"severity":  string(inc.Severity),
-		"subject":   rawjson.CutText(words.line(inc.Subject), maxLabelBytes),
+		"subject":   rawjson.CutText(w.exact(inc.Subject), maxLabelBytes),
 		"node":      node,
 	})
 }
 
 func newAlert(inc *diagnose.Incident, labels map[string]string, now time.Time) alert {
-	words := wordsOf(inc)
+	w := words{inc}
 	annotations := withoutEmpty(map[string]string{
-		"summary":     words.line(inc.Summary()),
-		"description": words.line(inc.Why),
-		"impact":      words.impact(),
-		"suspect":     words.suspect(),
-		"action":      words.lines(inc.Next),
+		"summary":     w.line(inc.Summary()),
+		"description": w.line(inc.Why),
+		"impact":      w.impact(),
+		"suspect":     w.suspect(),
+		"action":      w.advice(),
 		"runbook_url": cmp.Or(inc.Runbook, defaultRunbook),
 		"incident":    inc.ID,
 	})

@@ -171,18 +171,37 @@ func TestLogTextStaysText(t *testing.T) {
 	const hostile = "<!channel> @all <https://a.example|x> [x](b) www.c.example\nNext: \x1b[2J"
 	r := bothReceivers(t)
 	r.Update(incidents{incident(func(inc *diagnose.Incident) {
-		inc.Cluster, inc.Subject, inc.Runbook = hostile, "login.example", "wiki"
-		inc.Why, inc.Next, inc.Servers = hostile, strings.ReplaceAll(hostile, "\n", ""), []string{hostile}
+		inc.Cause = "request_flood"
+		inc.Cluster = hostile
+		inc.Subject = "login.example"
+		inc.Runbook = "wiki"
+		inc.Why = hostile + " quoted.example/path пример.рф"
+		inc.Next = strings.ReplaceAll(hostile, "\n", "") + " login.example"
+		inc.Servers = []string{hostile}
 		inc.Suspects = []diagnose.Suspect{{Client: diagnose.Client{Component: "login.example", User: hostile}, Why: hostile}}
 		inc.Leases = []diagnose.Lease{{Name: hostile, State: diagnose.Lost}}
 	})}, nil)
 	alerts, posts := r.take()
 	for _, text := range []string{posts[0].Text, fmt.Sprint(alerts[0].Labels), fmt.Sprint(alerts[0].Annotations)} {
-		for _, markup := range []string{"<", " @", "://", "](", "www.c", "login.example", "\nNext: \\x1b", "\x1b"} {
+		for _, markup := range []string{"<", " @", "://", "](", "www.c", "login.example", "quoted.example", "р.рф", "\nNext: \\x1b", "\x1b"} {
 			if strings.Contains(text, markup) {
 				t.Errorf("%q is in %q", markup, text)
 			}
 		}
 	}
 	testlog.Expect(t, "the subject in the JSON", posts[0].Incident.Subject, "login.example")
+}
+
+func TestWhatTheOperatorWroteIsKept(t *testing.T) {
+	const next = "Ask @vault-team, or see https://wiki.example.com/vault."
+	r := bothReceivers(t)
+	r.Update(incidents{incident(func(inc *diagnose.Incident) {
+		inc.Cluster = "prod.eu"
+		inc.Subject = "policy.example.com"
+		inc.Servers = []string{"cp1.ec2.internal"}
+		inc.Next = next
+	})}, nil)
+	alerts, posts := r.take()
+	testlog.ExpectContains(t, posts[0].Text, "in prod.eu: ", "on cp1.ec2.internal.", "Next: "+next)
+	testlog.ExpectContains(t, fmt.Sprint(alerts[0].Labels), "cluster:prod.eu ", "subject:policy.example.com")
 }

@@ -47,6 +47,6 @@ func (n *Notifier) updateWebhook(open, ended []*diagnose.Incident, now time.Time
 
 func (n *Notifier) tellWebhook(transition diagnose.Transition, inc *diagnose.Incident, now time.Time) {
 	n.Told[keyOf(inc)] = inc
-	text := wordsOf(inc).announcement(transition, n.env.Node)
+	text := words{inc}.announcement(transition, n.env.Node)
 	n.post(webhook, "", webhookPost{Text: text, Transition: transition, Node: n.env.Node, Incident: inc}, now.Add(postLifetime))
 }

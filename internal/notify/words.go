@@ -2,11 +2,13 @@ package notify
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/internal/terminal"
 )
@@ -15,41 +17,55 @@ import (
 const maxLineBytes = 600
 
 // words tell of one incident, in text that a chat service shows as it is.
-type words struct {
-	*diagnose.Incident
-	// clients has the names from User-Agents, which anybody can choose.
-	clients []string
-}
-
-func wordsOf(inc *diagnose.Incident) words {
-	w := words{Incident: inc}
-	for _, suspect := range inc.Suspects {
-		w.clients = append(w.clients, suspect.Component)
-	}
-	for _, victim := range inc.Victims {
-		w.clients = append(w.clients, victim.Component)
-	}
-	return w
-}
+type words struct{ *diagnose.Incident }
 
 // markup is what mentions somebody or makes a link, in Slack, Markdown or HTML. No service's escapes
 // work in the others, so it is changed in a way that shows: <!channel> becomes ‹!channel>, and @all becomes [@]all.
-var markup = strings.NewReplacer("<", "‹", "@", "[@]", "://", "[:]//", "www.", "www[.]")
+var markup = strings.NewReplacer("<", "‹", "@", "[@]", "://", "[:]//", "www.", "www[.]", "](", "] (")
 
-// line makes text that may quote a log fit for one line of a notification.
-func (w words) line(text string) string {
-	for _, client := range w.clients { // a bare domain becomes a link too
-		text = strings.ReplaceAll(text, client, strings.ReplaceAll(client, ".", "[.]"))
-	}
-	text = markup.Replace(terminal.Safe(rawjson.CutText(text, maxLineBytes)))
-	return strings.ReplaceAll(text, "](", "] (")
+// domain finds what a chat service would link even without a scheme, such as login.example.com.
+var domain = regexp.MustCompile(`[\pL\pN-]+(\.[\pL\pN-]+)*\.\pL{2,}`)
+
+func withoutMarkup(text string) string {
+	return markup.Replace(terminal.Safe(rawjson.CutText(text, maxLineBytes)))
 }
 
-// lines is for advice, which may hold a manifest.
-func (w words) lines(text string) string {
-	lines := strings.Split(text, "\n")
+func withoutLink(name string) string { return strings.ReplaceAll(name, ".", "[.]") }
+
+// line makes text that may quote a log fit for one line of a notification.
+// The operator has named the cluster and the servers, so their dots stay.
+func (w words) line(text string) string {
+	return domain.ReplaceAllStringFunc(withoutMarkup(text), func(name string) string {
+		if name == w.Cluster || slices.Contains(w.Servers, name) {
+			return name
+		}
+		return withoutLink(name)
+	})
+}
+
+// exact is for text that people match or paste: a label, or advice. Only the names that clients give themselves lose their dots.
+func (w words) exact(text string) string {
+	var clients []string
+	for _, suspect := range w.Suspects {
+		clients = append(clients, suspect.Component)
+	}
+	for _, victim := range w.Victims {
+		clients = append(clients, victim.Component)
+	}
+	for _, client := range clients {
+		text = strings.ReplaceAll(text, client, withoutLink(client))
+	}
+	return withoutMarkup(text)
+}
+
+// advice may hold a manifest. That of a user's own cause quotes no log, so its links and mentions are meant.
+func (w words) advice() string {
+	if cause.Lookup(w.Cause) == nil {
+		return w.Next
+	}
+	lines := strings.Split(w.Next, "\n")
 	for i := range lines {
-		lines[i] = w.line(lines[i])
+		lines[i] = w.exact(lines[i])
 	}
 	return strings.Join(lines, "\n")
 }
@@ -108,12 +124,12 @@ func (w words) announcement(transition diagnose.Transition, node string) string 
 		}
 	}
 	text.WriteString(w.line(status + ": " + w.Summary()))
-	add("", w.line(when+", as seen from "+node+"."))
+	add("", withoutMarkup(when+", as seen from "+node+"."))
 	add("", w.impact())
 	if transition != diagnose.Ended {
 		add("Why: ", w.line(w.Why))
 		add("Suspect: ", w.suspect())
-		add("Next: ", w.lines(w.Next))
+		add("Next: ", w.advice())
 		add("Runbook: ", w.Runbook)
 	}
 	return text.String()
