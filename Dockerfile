@@ -27,5 +27,5 @@ COPY --from=build /src/bin/ /klogtrace/bin/
 FROM plugin
 WORKDIR /klogtrace
 COPY conf/ conf/
-ENV KLOGTRACE_LOG=/var/log/containers/kube-apiserver-*.log,/var/log/containers/etcd-*_kube-system_etcd-*.log,/var/log/kubernetes/audit.log,/var/log/kubernetes/audit/audit.log
+ENV KLOGTRACE_LOG=/var/log/containers/kube-apiserver-*.log,/var/log/containers/kube-controller-manager-*.log,/var/log/containers/kube-scheduler-*.log,/var/log/containers/etcd-*_kube-system_etcd-*.log,/var/log/kubernetes/audit.log,/var/log/kubernetes/audit/audit.log
 CMD ["-c", "conf/fluent-bit.conf"]

@@ -1,5 +1,5 @@
-# Tails an API server's log and sends its events to Elasticsearch or OpenSearch.
-#   KLOGTRACE_LOG=/path/to/log KLOGTRACE_URL=http://elasticsearch:9200 fluent-bit -c conf/elasticsearch.yaml
+# Tails the control plane's logs and sends their events to Elasticsearch or OpenSearch.
+#   KLOGTRACE_LOG='/path/to/*.log' KLOGTRACE_URL=http://elasticsearch:9200 fluent-bit -c conf/elasticsearch.yaml
 includes:
   - input.yaml
 

@@ -1,5 +1,5 @@
-# Tails an API server's log and prints its events.
-#   KLOGTRACE_LOG=/path/to/log fluent-bit -c conf/fluent-bit.yaml
+# Tails the control plane's logs and prints their events.
+#   KLOGTRACE_LOG='/path/to/*.log' fluent-bit -c conf/fluent-bit.yaml
 includes:
   - input.yaml
 

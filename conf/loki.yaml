@@ -1,5 +1,5 @@
-# Tails an API server's log and sends its events to Loki.
-#   KLOGTRACE_LOG=/path/to/log KLOGTRACE_URL=http://loki:3100 fluent-bit -c conf/loki.yaml
+# Tails the control plane's logs and sends their events to Loki.
+#   KLOGTRACE_LOG='/path/to/*.log' KLOGTRACE_URL=http://loki:3100 fluent-bit -c conf/loki.yaml
 includes:
   - input.yaml
 

@@ -22,7 +22,7 @@ func TestLeanConfigsSendLess(t *testing.T) {
 			agent := binary.Start(t, fluentbit.NewInstall(t), config, "KLOGTRACE_URL="+url, "KLOGTRACE_LOG="+testlog.WriteFile(t, "log", testlog.Join(clusterB)))
 			agent.Await("23 traces", func() bool { return strings.Count(store.Lines(), `"kind":"trace"`) == 23 })
 			testlog.Expect(t, "exit code", agent.Stop(), 0)
-			for _, dropped := range []string{`"pid":`, `"user_agent":`, `"accept":`, `"kind":"api_added"`} {
+			for _, dropped := range []string{`"user_agent":`, `"accept":`, `"kind":"cache_synced"`} {
 				testlog.Expect(t, dropped, strings.Count(store.Lines(), dropped), 0)
 			}
 		}

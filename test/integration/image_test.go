@@ -117,11 +117,14 @@ func TestImages(t *testing.T) {
 	p, _ := b.pod("klogtrace", "/var/log")
 	p.addLog("kube-apiserver", clusterB)
 	p.addLog("etcd", []string{etcdLine})
+	p.addLog("kube-controller-manager", []string{header + "a leader's line"})
+	p.addLog("kube-scheduler", []string{header + "a leader's line"})
 	testlog.AppendFile(t, p.node+"/var/log/kubernetes/audit.log", auditRecord("in-the-image", 4)+"\n")
 	p.start()
-	p.Await("the three logs", func() bool {
+	p.Await("the five logs", func() bool {
 		log := p.Log()
-		return strings.Count(log, `"kind":"trace"`) == 23 && strings.Contains(log, "fdatasync") && strings.Contains(log, "in-the-image")
+		return strings.Count(log, `"kind":"trace"`) == 23 && strings.Contains(log, "fdatasync") && strings.Contains(log, "in-the-image") &&
+			strings.Count(log, "a leader's line") == 2
 	})
 	p.stop()
 	testlog.ExpectContains(t, process.Output(t, p.command("bin/klogtrace", "check", "conf/fluent-bit.conf")), "no faults, no warnings")

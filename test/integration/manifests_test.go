@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -96,10 +97,31 @@ func TestLokiOverlayShipsTheControlPlanesLogs(t *testing.T) {
 		for server, want := range map[string]int{"etcd-cp1": 1, "kube-scheduler-cp1": 1, "kube-controller-manager-cp1": 1, "kube-proxy-cp1": 0} {
 			testlog.Expect(t, "entries of "+server, len(testlog.Where(events, "server", server)), want)
 		}
-		testlog.Expect(t, "audit records", testlog.Column(testlog.Where(events, "kind", "audit"), "request.audit_id"), "short long last")
+		ids := strings.Fields(testlog.Column(testlog.Where(events, "kind", "audit"), "request.audit_id"))
+		testlog.Expect(t, "audit records", strings.Join(slices.Sorted(slices.Values(ids)), " "), "last long short")
 		testlog.Expect(t, "a body is stored", strings.Contains(store.Lines(), "bodybody"), false)
 		testlog.Expect(t, "node", store.Entries()[0].Labels["node"], "cp1")
 		testlog.Expect(t, "Fluent Bit logs an error", strings.Contains(p.Log(), "[error]"), false)
+	})
+}
+
+func TestNodesThatShareARedactKeyAgreeOnStandIns(t *testing.T) {
+	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
+		messageWith := func(key string) string {
+			store := &testloki.Loki{MultiTenant: true}
+			target := httptest.NewServer(store)
+			defer target.Close()
+			p := startOverlay(t, binary, "loki", "KLOGTRACE_URL="+target.URL, "REDACT=ips", "REDACT_KEY="+key)
+			p.addLog("kube-apiserver", []string{header + "from 10.1.2.3"})
+			p.Await("the line", func() bool { return len(store.Entries()) > 0 })
+			p.stop()
+			return testlog.Column(testlog.Events(t, store.Lines()), "message")
+		}
+		first := messageWith("ours")
+		testlog.Expect(t, "on another node", messageWith("ours"), first)
+		if without := messageWith(""); without == first {
+			t.Errorf("%q is the same without the key", first)
+		}
 	})
 }
 

@@ -20,6 +20,8 @@ pipeline:
       attributes: ${ATTRIBUTES}
       alertmanager_url: ${ALERTMANAGER_URL}
       notify_url: ${NOTIFY_URL}
+      rules: /etc/klogtrace/rules.yaml
+      audit_keep: ${AUDIT_KEEP}
       redact: ${REDACT}
       redact_key: ${REDACT_KEY}
       sink: elasticsearch
