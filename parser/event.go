@@ -184,6 +184,13 @@ func (r *Request) ListsByWatch() bool {
 	return r.Verb == "WATCH" && hasParameter(r.URL, "sendInitialEvents=true")
 }
 
+// Unpaged reports whether the request is a list that sets no limit.
+func (r *Request) Unpaged() bool {
+	_, query, _ := strings.Cut(r.URL, "?")
+	hasLimit := strings.HasPrefix(query, "limit=") || strings.Contains(query, "&limit=")
+	return r.Verb == "LIST" && (!hasLimit || hasParameter(r.URL, "limit=0"))
+}
+
 // hasParameter reports whether the query of a URL has a "name=value".
 func hasParameter(url, parameter string) bool {
 	_, query, _ := strings.Cut(url, "?")

@@ -11,6 +11,9 @@ type AuditKeep struct{ Slow, Failed bool }
 // All reports whether no record is dropped.
 func (k AuditKeep) All() bool { return k == AuditKeep{} }
 
+// DropsOnlyHealthy reports whether both slow and failed records are kept, and the others are not.
+func (k AuditKeep) DropsOnlyHealthy() bool { return k.Slow && k.Failed }
+
 func parseAuditKeep(value string) (keep AuditKeep, err error) {
 	words := strings.FieldsFunc(strings.ToLower(value), func(r rune) bool { return r == ',' || r <= ' ' })
 	if len(words) == 1 && words[0] == "all" {

@@ -47,7 +47,7 @@ var eventOptions = []Option{
 		Help: "Drop levels below `info`, `warning`, `error` or `fatal`. Level `unknown`, which crashes have, is kept",
 		set:  into(indexIn(Levels...), func(c *Config) *int { return &c.MinLevel })},
 	{Name: "audit_keep", Group: FilterGroup, Default: "all", List: true,
-		Help: "Audit records to keep: `all`, or a list of `slow` (over 500 ms) and `failed` (status 401, 429 or 5xx). Damaged ones are always kept, and metrics count every record",
+		Help: "Audit records to keep: `all`, or a list of `slow` (over 500 ms) and `failed` (status 401, 429 or 5xx). With both, refusals and changes are kept too, and `audit_summary` events count the rest. Damaged ones are always kept, and metrics count every record",
 		set:  into(parseAuditKeep, func(c *Config) *AuditKeep { return &c.AuditKeep })},
 	{Name: "min_duration", Group: FilterGroup,
 		Help: "Drop traces shorter than this, as `1s`",

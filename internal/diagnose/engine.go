@@ -80,11 +80,25 @@ func (e *Engine) Observe(ev *event.Event) {
 	if !e.observer.IsEvidence(ev) {
 		return
 	}
+	if ev.Summary != nil {
+		e.observeSummary(ev)
+		return
+	}
 	span := observe.SpanOf(ev)
 	if b := e.batchFor(observe.StepOf(span.End), 1); b != nil {
 		before := b.Bytes()
 		e.observer.Add(b, ev, span)
 		e.grew(b.Bytes() - before)
+	}
+}
+
+func (e *Engine) observeSummary(ev *event.Event) {
+	for step := range observe.StepsOfSummary(ev) {
+		if b := e.batchFor(step, 1); b != nil {
+			before := b.Bytes()
+			e.observer.AddSummary(b, ev, step)
+			e.grew(b.Bytes() - before)
+		}
 	}
 }
 

@@ -50,6 +50,9 @@ func (ev *Event) fillDropped() {
 	case parser.KindWebhookFailure, parser.KindWebhookError, parser.KindWebhookDenial:
 		ev.Webhook = cmp.Or(ev.Webhook, new(parser.Webhook))
 	}
+	if ev.Summary != nil && ev.Summary.Start.IsZero() {
+		ev.Summary.Start = ev.Time.Truncate(SummaryLength)
+	}
 	if ev.Stall != nil && ev.Stall.Start.IsZero() {
 		ev.Stall.Start = ev.Time.Add(-ev.Stall.Duration)
 	}
@@ -184,6 +187,11 @@ func into(target any, value string) {
 	case *[]string:
 		for element := range elementsOf(value) {
 			*target = append(*target, rawjson.Text(element))
+		}
+	case *[]int:
+		for element := range elementsOf(value) {
+			*target = append(*target, 0)
+			into(&(*target)[len(*target)-1], element)
 		}
 	case *[]parser.Latency:
 		for part, millis := range rawjson.Members(value) {

@@ -17,6 +17,9 @@ type Event struct {
 	*parser.Event
 	ID    ID
 	Stall *Stall
+	// Count is how many like audit records a sample stands for, with itself. It is 0 for any other event.
+	Count   int
+	Summary *Summary
 	// Incident is one compact JSON object, for KindIncident.
 	Incident string
 	Raw      string
@@ -26,6 +29,9 @@ type Event struct {
 	Attributes []parser.Field
 	Dropped    Dropped
 }
+
+// Times returns how many records the event stands for in a sum.
+func (ev *Event) Times() int { return max(ev.Count, 1) }
 
 // An Origin is what came with a line. It is never changed, and shares no
 // memory with a chunk.
@@ -44,7 +50,6 @@ type Origin struct {
 type Stall struct {
 	Start        time.Time
 	Duration     time.Duration
-	Traces       int // always zero, and about to go
 	Requests     int
 	LeaderLeases int
 	Components   []string
@@ -53,9 +58,10 @@ type Stall struct {
 
 // The kinds of the events that no single entry gives.
 const (
-	KindStall    = "stall"
-	KindIncident = "incident"
+	KindStall        = "stall"
+	KindIncident     = "incident"
+	KindAuditSummary = "audit_summary"
 )
 
 // Kinds returns every kind that an event can have.
-func Kinds() []string { return append(parser.Kinds(), KindStall, KindIncident) }
+func Kinds() []string { return append(parser.Kinds(), KindStall, KindIncident, KindAuditSummary) }

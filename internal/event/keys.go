@@ -18,8 +18,16 @@ const (
 	ServiceAccount                // NAMESPACE:NAME
 	Name                          // of a namespace, machine, API, webhook or client, or a text made of such names
 	ObjectName                    // the name of the object of a request
+	SecretName                    // the same, if that is a Secret
 	JSON                          // a JSON object, whose strings are each a Value
 )
+
+func nameOfObject(resource string) Content {
+	if resource == "secrets" {
+		return SecretName
+	}
+	return ObjectName
+}
 
 func (w *walker) event(ev *Event) {
 	w.time("time", &ev.Time)
@@ -39,6 +47,8 @@ func (w *walker) event(ev *Event) {
 	object(w, "audit", &ev.Audit, (*walker).audit)
 	object(w, "trouble", &ev.Trouble, (*walker).trouble)
 	object(w, "stall", &ev.Stall, (*walker).stall)
+	w.number("count", &ev.Count, ev.Count != 0)
+	object(w, "summary", &ev.Summary, (*walker).summary)
 	w.json("incident", &ev.Incident)
 	w.text("problem", &ev.Problem, Fixed)
 	w.text("raw", &ev.Raw, Prose)
@@ -73,7 +83,7 @@ func (w *walker) request(r *parser.Request) {
 	w.text("resource", &r.Resource, Name)
 	w.text("subresource", &r.Subresource, Name)
 	w.text("namespace", &r.Namespace, Name)
-	w.text("name", &r.Name, ObjectName)
+	w.text("name", &r.Name, nameOfObject(r.Resource))
 	w.text("audit_id", &r.AuditID, Fixed)
 	w.text("client_ip", &r.ClientIP, Label)
 	w.text("user_agent", &r.UserAgent, Name)
@@ -128,4 +138,39 @@ func (w *walker) stall(s *Stall) {
 	w.number("leader_leases", &s.LeaderLeases, always)
 	w.texts("components", &s.Components, Name, always)
 	w.texts("trace_numbers", &s.TraceNumbers, Fixed, always)
+}
+
+func (w *walker) summary(s *Summary) {
+	w.time("start", &s.Start)
+	w.number("requests", &s.Requests, always)
+	w.number("streams", &s.Streams, s.Streams != 0)
+	objects(w, "calls", &s.Calls, w.call)
+	w.numbers("per_second", &s.PerSecond)
+	w.text("alive", &s.Alive, Fixed)
+	w.text("quick", &s.Quick, Fixed)
+	objects(w, "heartbeats", &s.Heartbeats, func(h *Heartbeats) {
+		w.text("node", &h.Node, ObjectName)
+		w.numbers("at_ms", &h.At)
+	})
+}
+
+func (w *walker) call(c *Call) {
+	w.text("user", &c.User, User)
+	w.text("impersonated_user", &c.ImpersonatedUser, User)
+	w.text("component", &c.Component, Name)
+	w.text("verb", &c.Verb, Fixed)
+	w.text("resource", &c.Resource, Name)
+	w.text("stream", &c.Stream, Fixed)
+	w.text("deprecated_api", &c.DeprecatedAPI, Name)
+	w.text("removed_release", &c.RemovedRelease, Fixed)
+	w.flag("rest", &c.Rest)
+	w.number("requests", &c.Requests, always)
+	w.number("errors", &c.Errors, c.Errors != 0)
+	w.number("unpaged", &c.Unpaged, c.Unpaged != 0)
+	w.millis("total_ms", &c.Total, c.Total != 0)
+	w.millis("max_ms", &c.Longest, c.Longest != 0)
+	w.numbers("latency", &c.Latency)
+	w.numbers("counts", &c.Counts)
+	w.text("name", &c.Name, nameOfObject(c.Resource))
+	w.number("lead", &c.Lead, c.Lead != 0)
 }

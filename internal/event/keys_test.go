@@ -17,6 +17,7 @@ import (
 var neverRedacted = []string{
 	"Attributes.Key", "Attributes.Value", "Audit.Denial", "Audit.Latency.Part", "Audit.RemovedRelease", "Audit.Stage", "Cause.Class",
 	"Kind", "Lease.Role", "Level", "Problem", "Request.APIVersion", "Request.AuditID", "Request.Verb", "Stall.TraceNumbers",
+	"Summary.Alive", "Summary.Calls.RemovedRelease", "Summary.Calls.Stream", "Summary.Calls.Verb", "Summary.Quick",
 	"Trace.Number", "Trouble.Reason", "Webhook.Policy", "Webhook.Reason", "Webhook.Type",
 }
 
@@ -25,7 +26,6 @@ func fullEvent() (*Event, map[*string]string) {
 	ev, paths := new(Event), map[*string]string{}
 	fill(reflect.ValueOf(ev).Elem(), "", paths)
 	ev.ID, ev.Origin, ev.Incident, ev.Lease.Role = ID{1}, new(Origin), `{"id":"a"}`, parser.RoleLeader
-	ev.Stall.Traces = 0
 	return ev, paths
 }
 

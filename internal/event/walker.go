@@ -175,6 +175,17 @@ func (w *walker) number(key string, n *int, isWritten bool) {
 	}
 }
 
+func (w *walker) numbers(key string, list *[]int) {
+	if w.visits(key, list, Fixed) || len(*list) == 0 {
+		return
+	}
+	w.out = append(w.appendKey(key), '[')
+	for _, n := range *list {
+		w.out = append(strconv.AppendInt(w.out, int64(n), 10), ',')
+	}
+	w.out[len(w.out)-1] = ']'
+}
+
 func (w *walker) share(key string, share *float64, isWritten bool) {
 	if !w.visits(key, share, Fixed) && isWritten {
 		w.out = strconv.AppendFloat(w.appendKey(key), *share, 'f', -1, 64)

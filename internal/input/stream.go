@@ -13,6 +13,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/pipeline"
 	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
+	"github.com/klogtrace/klogtrace/internal/pipeline/summary"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
@@ -36,6 +37,7 @@ type Stream struct {
 	assembler *pipeline.Assembler
 	entries   parallel
 	stalls    *stall.Detector
+	summaries summary.Counter
 	records   *recordReader // nil unless JSON lines are records, as Fluent Bit would deliver them
 
 	survey     *survey // of the files beside it; only its reader touches this
@@ -76,7 +78,7 @@ func (s *Stream) startChain(known dating, sample string) {
 		s.say(fmt.Sprintf("%s: its clock is taken to be at UTC%s, as %s; --timezone overrides that",
 			s.name, time.Time{}.In(cfg.Parser.Location).Format("-07:00"), known.reason))
 	}
-	s.chain = pipeline.NewChain(&cfg, "", pipeline.Ends{Output: s.output, Admit: s.admit, Stalls: s.observe, Panicked: s.say})
+	s.chain = pipeline.NewChain(&cfg, "", pipeline.Ends{Output: s.output, Admit: s.admit, Stalls: s.observe, Summarise: s.count, Panicked: s.say})
 	s.entries = parallel{chain: s.chain, cores: runtime.GOMAXPROCS(0)}
 	s.assembler = s.chain.NewAssembler(s.entries.add)
 	if !s.chain.Foresee(sample) && !known.start.IsZero() {
@@ -95,6 +97,7 @@ func (s *Stream) foresee(from *file, sample string) {
 func (s *Stream) startSection(heading string) {
 	s.assembler.Flush()
 	s.entries.drain()
+	s.chain.FlushSamples()
 	s.startChain(s.file.survey.datingOf(logName{s.name, heading}), "")
 }
 
@@ -207,6 +210,8 @@ func (s *Stream) flush() {
 	s.assembler.Flush()
 	s.entries.drain()
 	s.chain.Finish(s.stalls.Flush()...)
+	s.chain.FlushSamples()
+	s.chain.Emit(s.summaries.Flush()...)
 	for _, then := range s.afterFlush {
 		then()
 	}
@@ -220,6 +225,10 @@ func (s *Stream) tick() {
 	s.chain.Finish(s.stalls.Expire(s.waited() - s.cfg.TraceTimeout)...)
 	s.assembler.Release(s.isDue)
 	s.entries.drain()
+	if s.line.Pos%int(time.Second/tickEvery) == 0 {
+		s.chain.FlushSamples()
+		s.chain.Emit(s.summaries.Expire(s.waited())...)
+	}
 }
 
 // isDue gives a finished entry one whole tick for its continuation lines.
@@ -229,6 +238,8 @@ func (s *Stream) isDue(e *assemble.Entry) bool {
 }
 
 func (s *Stream) observe(w stall.Wait) []*event.Event { return s.stalls.Observe(&w, s.waited()) }
+
+func (s *Stream) count(r summary.Record) []*event.Event { return s.summaries.Add(&r, s.waited()) }
 
 func podOf(origin *event.Origin) string {
 	keys := "{" + strings.TrimPrefix(origin.Keys, ",") + "}"

@@ -1,5 +1,5 @@
 // Package pipeline is the one way from an entry to an output, for the plugin and
-// the command alike: parse, id, redaction, stalls, metrics, filters, dropped keys.
+// the command alike: parse, id, redaction, stalls, metrics, filters, summaries, dropped keys.
 package pipeline
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/pipeline/redact"
 	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
+	"github.com/klogtrace/klogtrace/internal/pipeline/summary"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 	"github.com/klogtrace/klogtrace/parser"
 )
@@ -24,6 +25,9 @@ type Ends struct {
 	Admit func(*event.Event) bool
 	// Stalls takes each trace, and returns the stalls that the trace ends.
 	Stalls func(stall.Wait) []*event.Event
+	// Summarise takes each healthy audit record that the options drop, and returns the summaries that the record ends.
+	// Whoever sets it must also call FlushSamples.
+	Summarise func(summary.Record) []*event.Event
 	// Metrics counts each event before the filters. It may be nil.
 	Metrics *metrics.Set
 	// Observe sees each event after redaction and before the filters. It may be nil.
@@ -35,18 +39,19 @@ type Ends struct {
 // A Chain takes the entries of one chunk or file through the stages.
 type Chain struct {
 	Ends
-	cfg    *config.Pipeline
-	parser *parser.Parser
-	parse  func(*assemble.Entry) *parser.Event
-	filter filter
-	ids    event.IDs
-	event  event.Event
-	shaper *redact.Shaper // nil unless an option asks for one
+	cfg     *config.Pipeline
+	parser  *parser.Parser
+	parse   func(*assemble.Entry) *parser.Event
+	filter  filter
+	sampler summary.Sampler
+	ids     event.IDs
+	event   event.Event
+	shaper  *redact.Shaper // nil unless an option asks for one
 }
 
 // NewChain returns a Chain. The agent goes into some ids; "" stands for the host's name.
 func NewChain(cfg *config.Pipeline, agent string, ends Ends) *Chain {
-	c := &Chain{Ends: ends, cfg: cfg, parser: parser.NewParser(cfg.Parser), filter: newFilter(cfg), shaper: redact.New(&cfg.Events)}
+	c := &Chain{Ends: ends, cfg: cfg, parser: parser.NewParser(cfg.Parser), filter: newFilter(cfg, ends.Summarise != nil), shaper: redact.New(&cfg.Events)}
 	c.parse = func(e *assemble.Entry) *parser.Event { return c.parser.Parse((*parser.Entry)(e)) }
 	c.ids.Agent = agent
 	if agent == "" {
@@ -80,10 +85,13 @@ func (c *Chain) entry(e *assemble.Entry, parse func(*assemble.Entry) *parser.Eve
 		}
 	}()
 	ev := c.begin(parse(e), e.First())
-	if mayDropEarly && ev.Trace == nil && !c.filter.keeps(ev) {
-		c.ids.Skip()
-		c.Finish(ev)
-		return
+	if mayDropEarly && ev.Trace == nil {
+		if fate := c.filter.fateOf(ev); fate == dropped || fate == summarised {
+			c.ids.Skip()
+			c.shape(ev)
+			c.finish(ev, fate)
+			return
+		}
 	}
 	ev.ID = c.ids.OfEntry(e, ev.Event, ev.Origin)
 	if c.cfg.KeepRaw || ev.Problem != "" {
@@ -131,18 +139,20 @@ func (c *Chain) Event(writer func() string, ev *event.Event) {
 	if c.Admit != nil && !c.Admit(ev) {
 		return
 	}
+	fate := c.filter.fateOf(ev)
 	c.shape(ev)
 	if wait, bears := stall.WaitOf(writer, ev); bears {
 		c.Finish(c.Stalls(wait)...)
 	}
-	c.finish(ev)
+	c.finish(ev, fate)
 }
 
 // Finish takes events through every later stage but stalls. Stalls, and our own events when they are read back, enter the chain here.
 func (c *Chain) Finish(events ...*event.Event) {
 	for _, ev := range events {
+		fate := c.filter.fateOf(ev)
 		c.shape(ev)
-		c.finish(ev)
+		c.finish(ev, fate)
 	}
 }
 
@@ -155,15 +165,46 @@ func (c *Chain) shape(ev *event.Event) {
 	}
 }
 
-func (c *Chain) finish(ev *event.Event) {
+func (c *Chain) finish(ev *event.Event, fate fate) {
 	c.Metrics.Observe(ev)
 	if c.Observe != nil {
 		c.Observe(ev)
 	}
-	if !c.filter.keeps(ev) {
+	switch fate {
+	case kept:
+		c.Emit(ev)
+	case sampled:
+		c.sample(ev)
+	case summarised:
 		c.Metrics.Add(metrics.Filtered, 1)
-		return
+		c.Emit(c.Summarise(summary.RecordOf(ev))...)
+	case dropped:
+		c.Metrics.Add(metrics.Filtered, 1)
 	}
-	ev.Dropped = c.cfg.Dropped
-	c.Output(ev)
+}
+
+func (c *Chain) sample(ev *event.Event) {
+	if c.sampler.EndsBefore(ev) {
+		c.FlushSamples()
+	}
+	if !c.sampler.Takes(ev) {
+		c.Emit(ev)
+	}
+}
+
+// FlushSamples passes on the samples of floods. It ends a chunk or a log, and a pause in one.
+func (c *Chain) FlushSamples() {
+	samples, leftOut := c.sampler.Flush()
+	if leftOut > 0 {
+		c.Metrics.Add(metrics.Filtered, leftOut)
+	}
+	c.Emit(samples...)
+}
+
+// Emit passes events to the output. Summaries enter the chain here, since their records have been through every stage.
+func (c *Chain) Emit(events ...*event.Event) {
+	for _, ev := range events {
+		ev.Dropped = c.cfg.Dropped
+		c.Output(ev)
+	}
 }

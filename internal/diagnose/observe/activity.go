@@ -151,7 +151,7 @@ func (o *Observer) noteActivity(a *Activity, ev *event.Event, span Span) {
 	if healthy {
 		a.Healthy++
 	}
-	if !streams || r.Verb == "WATCH" && r.Duration < limit.StallGap {
+	if !streams || IsBriefWatch(r) {
 		o.noteLoad(a, r, span.End)
 	}
 	o.noteHeartbeat(a, r, span.End)
@@ -202,8 +202,7 @@ func (o *Observer) noteLoad(a *Activity, r *parser.Request, at time.Time) {
 
 func (o *Observer) noteHeartbeat(a *Activity, r *parser.Request, at time.Time) {
 	deleted := r.Resource == "nodes" && r.Verb == "DELETE"
-	renewed := r.Resource == "leases" && r.Namespace == "kube-node-lease" && r.Verb == "PUT"
-	if !deleted && !renewed || r.Status >= http.StatusBadRequest || len(a.Heartbeats) >= maxHeartbeats {
+	if !deleted && !IsHeartbeat(r) || r.Status >= http.StatusBadRequest || len(a.Heartbeats) >= maxHeartbeats {
 		return
 	}
 	if a.Heartbeats == nil {

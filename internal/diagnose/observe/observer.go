@@ -70,6 +70,9 @@ func (o *Observer) Add(b *Batch, ev *event.Event, span Span) {
 	if s, ok := o.signOfEvent(ev, w.Role); ok {
 		o.addSign(b, a, ev, &s, span)
 	}
+	if ev.Count > 1 {
+		o.addRestOfSample(b, w, ev, span)
+	}
 }
 
 func (o *Observer) signOfEvent(ev *event.Event, role Role) (Sign, bool) {
@@ -128,12 +131,17 @@ func (o *Observer) addRecord(b *Batch, a *Activity, ev *event.Event, source Sour
 	if ev.Cause != nil {
 		variant.class = ev.Cause.Class
 	}
+	times, took := plausible(ev.Times()), min(span.Duration(), time.Hour)
 	if like := b.likeRecord(a, variant); like != nil {
-		like.Others++
-		like.OthersTime += min(span.Duration(), time.Hour)
+		like.Others += times
+		like.OthersTime += took * time.Duration(times)
 		return
 	}
-	b.keepRecord(a, o.newRecord(ev, source, a.Witness, span))
+	r := o.newRecord(ev, source, a.Witness, span)
+	r.Others = times - 1
+	r.OthersTime = took * time.Duration(r.Others)
+	r.Surplus = times > 1
+	b.keepRecord(a, r)
 }
 
 func (o *Observer) addSign(b *Batch, a *Activity, ev *event.Event, s *Sign, span Span) {

@@ -65,6 +65,9 @@ func mappingOf(key *event.Key) object {
 		return object{"properties": propertiesOf(key.Keys)}
 	case *int:
 		return object{"type": "long"}
+	case *[]int:
+		// An index may give a list of numbers back sorted, unless it leaves that list as it came.
+		return unindexed
 	case *bool:
 		return object{"type": "boolean"}
 	case *float64, *time.Duration:

@@ -25,7 +25,7 @@ func (p *place) findNames() {
 	if slices.Contains(keysOfFixedWords, p.Field) && !strings.Contains(p.text, "://") {
 		return
 	}
-	isName := p.Holds == event.Name || p.Holds == event.ObjectName || p.Holds == event.User || isNameKey(p.Field)
+	isName := slices.Contains([]event.Content{event.Name, event.ObjectName, event.SecretName, event.User}, p.Holds) || isNameKey(p.Field)
 	for end := 0; end < len(p.text); {
 		start := end
 		end += tokenChars.span(p.text[start:])

@@ -18,7 +18,7 @@ const secretRequestKey = "request.name"
 // isFreeText is false for a string that requests are grouped or diagnosed by. A
 // Secret named database must not change the step "Object stored in database".
 func (p *place) isFreeText() bool {
-	return p.Holds == event.Prose || p.Holds == event.Value || p.Holds == event.ObjectName && p.Field == ""
+	return p.Holds == event.Prose || p.Holds == event.Value || p.Holds == event.ObjectName
 }
 
 // listPlaces lists each string of an event that can hold text from the log.
@@ -32,7 +32,7 @@ func (r *redactor) listPlaces(ev *event.Event) {
 			continue
 		case s.Holds == event.User:
 			s.Field = "user"
-		case s.Holds == event.ObjectName && ev.Request.Resource == "secrets":
+		case s.Holds == event.SecretName:
 			s.Field = secretRequestKey
 		}
 		r.addPlace(s)

@@ -1,0 +1,195 @@
+package observe
+
+import (
+	"iter"
+	"net/http"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// This file reads the summaries and samples of a lean audit log, and says which records those cannot stand for.
+
+// NeedsWhole reports whether the diagnosis takes more than counts from the last audit record of a request.
+func NeedsWhole(ev *event.Event) bool {
+	r := ev.Request
+	return isNotable(ev) || IsChange(ev) || r.Resource == "nodes" && r.Verb == "DELETE"
+}
+
+// IsChange reports whether an audit record is of a write that can set off an incident.
+func IsChange(ev *event.Event) bool {
+	if r := ev.Request; IsWrite(r.Verb) && r.Status < http.StatusMultipleChoices {
+		_, isChange := signOfWrite(r)
+		return isChange
+	}
+	return false
+}
+
+// IsHeartbeat reports whether a request renewed the lease of a node.
+func IsHeartbeat(r *parser.Request) bool {
+	return r.Resource == "leases" && r.Namespace == "kube-node-lease" && r.Verb == "PUT" && r.Status < http.StatusBadRequest
+}
+
+// IsBriefWatch reports whether a watch ended so soon that it is load, as a list is.
+func IsBriefWatch(r *parser.Request) bool { return r.Verb == "WATCH" && r.Duration < limit.StallGap }
+
+// StepsOfSummary yields the steps from the start of a summary to its last record.
+func StepsOfSummary(ev *event.Event) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		last := min(StepOf(ev.Time), StepOf(ev.Summary.Start.Add(event.SummaryLength-1)))
+		for step := StepOf(ev.Summary.Start); step <= last && yield(step); {
+			step++
+		}
+	}
+}
+
+// AddSummary puts what a summary shows of one step into a batch, as its records would have.
+func (o *Observer) AddSummary(b *Batch, ev *event.Event, step int64) {
+	o.Seen.Audit = true
+	w := o.witnessOf(ev)
+	w.Role = APIServer
+	part := &Activity{Witness: w, IsAudit: true, Step: step}
+	inStep := summaryOfStep{ev.Summary, SpanOfStep(step)}
+	inStep.noteLife(part)
+	inStep.noteHeartbeats(part, o.names)
+	for i := range ev.Summary.Calls {
+		if l := inStep.loadOf(&ev.Summary.Calls[i], o.names); l != nil {
+			part.Loads = append(part.Loads, l)
+		}
+	}
+	if part.End.IsZero() && len(part.Loads) > 0 { // the summary of a heavy call has no ticks
+		part.Span = part.Loads[0].Span
+	}
+	if part.End.IsZero() {
+		return // the log was silent
+	}
+	b.addActivity(part)
+}
+
+func (b *Batch) addActivity(part *Activity) {
+	a := b.activityOf(logOfStep{part.Witness, part.IsAudit, part.Step})
+	rows := a.rows()
+	a.add(part)
+	b.bytes += rowBytes * (a.rows() - rows)
+}
+
+// A summaryOfStep is the part of a summary that lies in one step.
+type summaryOfStep struct {
+	*event.Summary
+	step Span
+}
+
+// timeOf returns the time at an offset from the summary's start, and whether that is in the step.
+func (s summaryOfStep) timeOf(offset time.Duration) (at time.Time, isInStep bool) {
+	at = s.Start.Add(offset)
+	return at, !at.Before(s.step.Start) && at.Before(s.step.End)
+}
+
+func (s summaryOfStep) ticks(encoded string) iter.Seq[time.Time] {
+	return func(yield func(time.Time) bool) {
+		for offset := range event.TicksIn(encoded) {
+			if at, isInStep := s.timeOf(offset); isInStep && !yield(at) {
+				return
+			}
+		}
+	}
+}
+
+func (s summaryOfStep) noteLife(a *Activity) {
+	for at := range s.ticks(s.Alive) {
+		a.Span = a.Join(At(at))
+		a.Alive.Set(TickOf(at))
+	}
+	for at := range s.ticks(s.Quick) {
+		a.Quick.Set(TickOf(at))
+	}
+	for second, count := range s.PerSecond {
+		if at, isInStep := s.timeOf(time.Duration(second) * time.Second); isInStep {
+			a.Audited[max(at.Unix(), 0)%secondsPerStep] += plausible(count)
+			a.Healthy += plausible(count)
+		}
+	}
+}
+
+func (s summaryOfStep) noteHeartbeats(a *Activity, names names) {
+	for _, beats := range s.Heartbeats[:min(len(s.Heartbeats), maxHeartbeats)] {
+		for _, millis := range beats.At {
+			at, isInStep := s.timeOf(time.Duration(millis) * time.Millisecond)
+			if !isInStep {
+				continue
+			}
+			if a.Heartbeats == nil {
+				a.Heartbeats = make(map[string]time.Time)
+			}
+			a.Heartbeats[names.keep(beats.Node)] = at
+		}
+	}
+}
+
+// loadOf returns nil unless one client made some of a call's requests in the step.
+func (s summaryOfStep) loadOf(c *event.Call, names names) *Load {
+	if c.Rest || c.Stream == event.StreamOpen || len(c.Counts) == 0 {
+		return nil
+	}
+	var span Span
+	requests := 0
+	length := event.SummaryLength / time.Duration(len(c.Counts))
+	for i, count := range c.Counts {
+		if at, isInStep := s.timeOf(time.Duration(i) * length); isInStep && count > 0 {
+			// Only the middle of a part is taken, so that no request seems much earlier or later than it was.
+			span = span.Join(At(at.Add(length / 2)))
+			requests += plausible(count)
+		}
+	}
+	if requests == 0 {
+		return nil
+	}
+	l := servedLoad(c.Verb, requests)
+	l.Client = Client{Component: names.keep(c.Component), User: names.keep(c.User)}
+	l.Span = span
+	l.Object = names.keep(c.Name)
+	l.Lead = int(float64(requests) * float64(plausible(c.Lead)) / float64(max(c.Requests, c.Lead, 1)))
+	return l
+}
+
+func servedLoad(verb string, requests int) *Load {
+	l := &Load{Requests: requests, Served: requests}
+	switch {
+	case verb == "LIST":
+		l.Lists = requests
+	case verb == "WATCH":
+		l.ShortWatches = requests
+	case verb == "DELETE":
+		l.Deletes = requests
+		l.Writes = requests
+	case IsWrite(verb):
+		l.Writes = requests
+	}
+	return l
+}
+
+// addRestOfSample counts the traffic of the records that a sample stands for besides itself.
+func (o *Observer) addRestOfSample(b *Batch, w Witness, ev *event.Event, span Span) {
+	if !ev.EndsRequest() {
+		return
+	}
+	others := plausible(ev.Count) - 1
+	one := &Activity{Witness: w, IsAudit: true, Step: StepOf(span.End)}
+	o.noteActivity(one, ev, span)
+	one.close()
+	one.Healthy *= others
+	for second := range one.Audited {
+		one.Audited[second] *= others
+	}
+	for _, l := range one.Loads {
+		for _, count := range []*int{&l.Requests, &l.Served, &l.Writes, &l.Deletes, &l.Lists, &l.ShortWatches, &l.Lead} {
+			*count *= others
+		}
+	}
+	b.addActivity(one)
+}
+
+// plausible keeps a count from a damaged event from making sums negative.
+func plausible(count int) int { return min(max(count, 0), 10_000_000) }

@@ -1,0 +1,148 @@
+package summary
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
+	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// A minute that reaches one of these limits is closed early, and another takes its place.
+// They bound its memory, and keep its summary well under Loki's 256 KB for a line.
+const (
+	mostCalls      = 1000
+	mostHeartbeats = 1000
+	mostNodeBytes  = 50_000
+)
+
+// longestName is where a client's text is cut.
+const longestName = 200
+
+const seconds = int(event.SummaryLength / time.Second)
+
+// A minute adds up the records of one log from one minute.
+type minute struct {
+	stretch
+	start      time.Time
+	origin     *event.Origin
+	attributes []parser.Field
+	lastSeen   time.Duration
+
+	records, streams int
+	alive, quick     event.Ticks
+	calls            map[call]*tally
+
+	heartbeats       map[string]*event.Heartbeats
+	beats, nodeBytes int
+}
+
+// A tally is an [event.Call] that is still growing.
+type tally struct {
+	event.Call
+	latency   [len(event.LatencyBounds)]int
+	perSecond [seconds]int32
+	name      []byte
+}
+
+func newMinute(first *Record, start time.Time) *minute {
+	origin := *first.origin
+	origin.Keys, _, _ = strings.Cut(origin.Keys, `,"record":`) // those are of one record
+	origin.Tag = strings.Clone(origin.Tag)
+	origin.Node = strings.Clone(origin.Node)
+	m := &minute{
+		stretch: stretch{log{origin.Tag, strings.Clone(first.log.Server), origin.Node, origin.Cluster}, first.at.UnixMicro(), first.at.UnixMicro()},
+		start:   start, origin: &origin, calls: make(map[call]*tally), heartbeats: make(map[string]*event.Heartbeats),
+	}
+	m.attributes = (&parser.Event{Fields: first.attributes}).Clone().Fields
+	return m
+}
+
+// isOverAt reports whether a record shows that the minute's log has moved on.
+func (m *minute) isOverAt(r *Record) bool {
+	return r.at.Sub(m.start) >= event.SummaryLength+disorder && m.Log == r.log
+}
+
+func (m *minute) isFull() bool {
+	return len(m.calls) >= mostCalls || m.beats >= mostHeartbeats || m.nodeBytes >= mostNodeBytes
+}
+
+func (m *minute) add(r *Record) {
+	m.records++
+	m.First = min(m.First, r.at.UnixMicro())
+	m.Last = max(m.Last, r.at.UnixMicro())
+	offset := r.at.Sub(m.start)
+	m.alive.Set(offset)
+	m.alive.Set(offset - r.took)
+	if !r.ends {
+		return
+	}
+	if r.call.stream != "" {
+		m.streams++
+	} else if !r.isError && r.took < limit.Quick {
+		m.quick.Set(offset)
+	}
+	if r.call.stream != event.StreamOpen || r.call.deprecatedAPI != "" {
+		m.tallyOf(r.call).add(r, offset)
+	}
+	if r.isHeartbeat {
+		m.addHeartbeat(rawjson.CutText(r.name, longestName), offset)
+	}
+}
+
+func (m *minute) tallyOf(c call) *tally {
+	if known := m.calls[c]; known != nil {
+		return known
+	}
+	for _, text := range []*string{&c.user, &c.impersonatedUser, &c.component, &c.verb, &c.resource, &c.deprecatedAPI, &c.removedRelease} {
+		*text = strings.Clone(rawjson.CutText(*text, longestName))
+	}
+	if m.calls[c] == nil {
+		m.calls[c] = &tally{Call: event.Call{
+			User: c.user, ImpersonatedUser: c.impersonatedUser, Component: c.component, Verb: c.verb, Resource: c.resource,
+			Stream: c.stream, DeprecatedAPI: c.deprecatedAPI, RemovedRelease: c.removedRelease,
+		}}
+	}
+	return m.calls[c]
+}
+
+func (t *tally) add(r *Record, offset time.Duration) {
+	t.Requests++
+	t.perSecond[offset/time.Second]++
+	if r.isError {
+		t.Errors++
+	}
+	if r.isUnpaged {
+		t.Unpaged++
+	}
+	if t.Stream == "" {
+		bucket, _ := slices.BinarySearch(event.LatencyBounds[:], min(r.took, parser.SlowAfter))
+		t.latency[bucket]++
+		t.Total += r.took
+		t.Longest = max(t.Longest, r.took)
+	}
+	// This is a majority vote, which needs no table of objects.
+	switch name := rawjson.CutText(r.name, longestName); {
+	case name != "" && name == string(t.name):
+		t.Lead++
+	case t.Lead > 0:
+		t.Lead--
+	case name != "":
+		t.name = append(t.name[:0], name...)
+		t.Lead = 1
+	}
+}
+
+func (m *minute) addHeartbeat(node string, offset time.Duration) {
+	beats := m.heartbeats[node]
+	if beats == nil {
+		beats = &event.Heartbeats{Node: strings.Clone(node)}
+		m.heartbeats[beats.Node] = beats
+		m.nodeBytes += len(node)
+	}
+	beats.At = append(beats.At, int(offset.Milliseconds()))
+	m.beats++
+}
