@@ -21,6 +21,9 @@ func (e *Engine) commit(s *cause.Scene, findings []*cause.Finding, due *observe.
 	incidents := make(map[*cause.Finding]*tracked)
 	for _, f := range findings {
 		if isExcused(f) {
+			if dueSigns[f.Sign] {
+				w.taken[f.Sign] = true
+			}
 			continue
 		}
 		if f.Unresolved && !f.Start.After(s.Now.End) && s.Now.End.Sub(f.End) < limit.Unattended {
@@ -65,7 +68,9 @@ func (w *window) isDue(f *cause.Finding, now observe.Span, dueSigns map[*observe
 	case f.Request != nil:
 		return f.Request.Due
 	case f.Sign != nil:
-		return !w.taken[f.Sign] && (dueSigns[f.Sign] || f.Sign.End.Before(now.Start))
+		// The oldest lines have lost what went before them, and may look like trouble for that alone.
+		foundLate := f.Sign.End.Before(now.Start) && now.Start.Sub(f.Sign.End) < limit.LookBack-limit.HarmWindow
+		return !w.taken[f.Sign] && (dueSigns[f.Sign] || foundLate)
 	}
 	return f.Touches(now.Extended(limit.EpisodeGap, 0))
 }

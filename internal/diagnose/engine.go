@@ -108,7 +108,7 @@ func (e *Engine) batchFor(step int64, count int) *observe.Batch {
 	tooEarly := e.options.Live && e.waiting.bytes > waitingLive && step > e.reached+stepsLate
 	if tooLate || tooEarly {
 		e.skipped += count
-		e.lastSkip = max(e.admitted, step)
+		e.lastSkip = max(e.lastSkip, e.admitted)
 		return nil
 	}
 	return e.waiting.batch(max(step, e.admitted+1))
@@ -154,6 +154,11 @@ func (e *Engine) Open() []*Incident { return e.tracker.open() }
 
 // Skipped counts the events that came too late or too early to be used.
 func (e *Engine) Skipped() int { return e.skipped }
+
+// Missed says that events of some time were lost on their way. No silence around that time is evidence.
+func (e *Engine) Missed(span Span) {
+	e.lastSkip = max(e.lastSkip, e.admitted, observe.StepOf(span.End))
+}
 
 // Finish judges all that is left. The Engine takes no more events afterwards.
 func (e *Engine) Finish() (*Result, error) {

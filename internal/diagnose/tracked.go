@@ -44,6 +44,7 @@ type tracked struct {
 	Harm harm
 	// Reason says how much Why rests on, and Detail belongs to it.
 	Reason   int
+	Weight   int
 	Detail   string
 	Logged   bool // an error or the store's own log tells of it
 	Subjects map[string]float64
@@ -82,7 +83,6 @@ func (inc *tracked) add(f *cause.Finding, now observe.Span, leaseDeadline time.D
 	inc.Harm.add(f, now)
 	if f != whole {
 		inc.addProof(f, false)
-		inc.Machines = addName(inc.Machines, f.Machine)
 	}
 	if f.Request != nil {
 		inc.addRequest(f, leaseDeadline)
@@ -150,7 +150,8 @@ func (inc *tracked) explain(f *cause.Finding) {
 		reason++
 	}
 	// A state, or a run of lines, says more the longer it has gone on.
-	if f.Why != "" && (reason > inc.Reason || reason == inc.Reason && f.Request == nil) {
+	if f.Why != "" && (reason > inc.Reason || reason == inc.Reason && f.Request == nil && f.Weight >= inc.Weight) {
+		inc.Weight = f.Weight
 		inc.Reason = reason
 		inc.Why = f.Why
 		inc.Detail = f.Detail
@@ -289,6 +290,9 @@ func (inc *tracked) deadline() time.Time { return inc.lastActive().Add(inc.Quiet
 func (inc *tracked) hasRecoveredBy(end time.Time) bool {
 	if inc.Recovered && inc.HeldUntil.Sub(inc.End) < limit.EpisodeGap {
 		return true
+	}
+	if inc.Scattered {
+		return end.Sub(inc.End) > limit.EpisodeGap
 	}
 	return end.Sub(inc.lastActive()) > min(max(limit.EpisodeGap, 2*inc.Pause), inc.Quiet)
 }

@@ -289,7 +289,7 @@ func ranked(incidents []*tracked) []*tracked {
 	return slices.SortedStableFunc(slices.Values(incidents), func(a, b *tracked) int {
 		return cmp.Or(
 			cmp.Compare(rank(a.CausedBy == ""), rank(b.CausedBy == "")), cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
-			cmp.Compare(rank(a.isOngoing()), rank(b.isOngoing())), cmp.Compare(harm[b.ID], harm[a.ID]), a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID),
+			cmp.Compare(rank(!a.Scattered), rank(!b.Scattered)), cmp.Compare(rank(a.isOngoing()), rank(b.isOngoing())), cmp.Compare(harm[b.ID], harm[a.ID]), a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID),
 		)
 	})
 }

@@ -60,6 +60,7 @@ func findUnansweredClients(s *Scene, _ []*Finding) (found []*Finding) {
 				f.Harmless = true
 				f.Machine = sign.Machine
 				f.Servers = nil
+				f.Unresolved = !s.Live && len(s.Plane.APIServers()) == 0 && len(stretch.Items) >= limit.FewestInBurst // no log can show its end
 				if stretch.Duration() >= limit.Unanswered && len(stretch.Items) >= limit.FewestInBurst && !booting {
 					f.Severity = Degraded
 				}

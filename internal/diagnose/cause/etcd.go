@@ -106,5 +106,9 @@ func adoptForEtcd(s *Scene, r *Request) Claim {
 	if share := s.storeWaited(r); share >= limit.Most && (r.Slow || r.TimedOut) {
 		return claim(Witnessed, "", "A request waited while etcd logged a wait of its own, for %.0f%% of that time.", 100*share)
 	}
+	// Every step of an update but the last is printed if it is slow, and the last is the transaction.
+	if r.Internal && r.Trace.Name == "GuaranteedUpdate etcd3" && r.Class != parser.ClassStorage && !s.mayHaveBeenStopped(r) {
+		return claim(Alongside, "", "An update in the storage layer took %s, in no step before its call of etcd.", short(r.Duration()))
+	}
 	return s.alongside(Etcd, "", r)
 }

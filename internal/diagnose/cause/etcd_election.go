@@ -18,7 +18,6 @@ var _ = register(&Cause{
 
 	Effects:     storeEffects,
 	FollowsFrom: UnseatsLeader,
-	Lag:         limit.MemberLoss,
 
 	Recognises: func(s observe.Signal) bool {
 		isError := s.Kind == parser.KindEtcdError && (s.Reason == parser.ReasonNoLeader || s.Reason == parser.ReasonLeaderChanged)

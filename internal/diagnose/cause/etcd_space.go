@@ -24,11 +24,13 @@ var _ = register(&Cause{
 		return (s.Kind == parser.KindEtcdError || s.Kind == parser.KindEtcdAlarm) && s.Reason == parser.ReasonNoSpace
 	},
 	PassedOn: true,
-	Finds: func(_ *Scene, lines []*Finding) []*Finding {
+	Finds: func(s *Scene, lines []*Finding) []*Finding {
 		for _, f := range lines {
 			f.Subject = ""
 			f.Everywhere = true
 			f.Severity = Outage // the alarm stops every write
+			// An alarm holds until it is disarmed. Only the API server's logs can show that it was.
+			f.Unresolved = len(s.Plane.APIServers()) == 0
 			if f.Sign.KeepsEvents() {
 				f.Severity = Degraded
 			}

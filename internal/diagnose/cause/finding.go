@@ -31,6 +31,8 @@ type Claim struct {
 	Subject  string
 	// Why gives the rule, with what it measured, as a sentence.
 	Why string
+	// Weight says how much Why measured. Of an incident's reasons that are otherwise equal, the weightiest is given.
+	Weight int
 	// Detail is for the cause's advice.
 	Detail string
 	// Severity is the least that the incident has. Without one, the harm decides.

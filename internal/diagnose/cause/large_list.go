@@ -50,10 +50,10 @@ func blameLargeList(s *Scene, r *Request) Claim {
 	// A list that mostly waited while others waited for etcd is part of that trouble.
 	heldUp := r.Class != parser.ClassResponse && etcdCalls.of(s)[r.Machine].Share(r.Span) >= limit.Most
 	switch {
+	case (r.IsVague() || r.ShareOf(encoding) >= limit.Notable) && !heldUp && listStorms.of(s)[r.Client().Replicas()].Touches(r.Span) && isUnpaged(r):
+		return claim(Compared, r.Resource, "Most slow requests were one client's lists without a limit, while other requests stayed quick.")
 	case r.ShareOf(encoding) >= limit.Notable && !heldUp:
 		return claim(Shape, r.Resource, "A list spent %s of its %s on being encoded.", short(encoding), short(r.Duration()))
-	case (r.IsVague() || r.Class == parser.ClassResponse) && listStorms.of(s)[r.Client().Replicas()].Touches(r.Span) && isUnpaged(r):
-		return claim(Compared, r.Resource, "Most slow requests were one client's lists without a limit, while other requests stayed quick.")
 	}
 	return Claim{}
 }

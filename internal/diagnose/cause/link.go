@@ -37,7 +37,7 @@ func (s *Scene) link(findings []*Finding) {
 			gap = limit.StallGap
 		}
 		for _, run := range observe.RunsBy(symptoms, gap, topicOf) {
-			if run.End.After(s.Now.Start.Add(-limit.HarmWindow)) {
+			if slices.ContainsFunc(run.Items, func(f *Finding) bool { return !f.isFinal() }) {
 				s.linkRun(run, roots)
 			}
 		}
@@ -65,7 +65,8 @@ func (s *Scene) linkRun(run observe.Run[*Finding], stalls []stall) {
 	}
 	for _, f := range run.Items {
 		switch {
-		case best == nil || f.Request != nil && f.Request.Judged:
+		case best == nil || f.isFinal():
+		case best.Planned && f.Request != nil && observe.NewCover([]observe.Span{best.Widened(limit.StallGap)}).Share(f.Span) < limit.Most:
 		case f.Cause.Vague || best.Planned:
 			f.PartOf = best
 		default:
@@ -104,6 +105,8 @@ func explainsRun(roots []stall, run observe.Run[*Finding]) bool {
 	first := run.Items[0].Span
 	return share >= limit.Most && reach.Touches(observe.Span{Start: first.Start, End: first.Start.Add(min(first.Duration(), limit.LookAhead) + lead)})
 }
+
+func (f *Finding) isFinal() bool { return f.Request != nil && f.Request.Judged }
 
 func (f *Finding) parent() *Finding { return cmp.Or(f.PartOf, f.Root) }
 

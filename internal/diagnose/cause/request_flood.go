@@ -2,6 +2,7 @@ package cause
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
@@ -19,7 +20,7 @@ var _ = register(&Cause{
 		if len(c.Suspects) == 0 || flowSchemaFor(c.Suspects[0].User) == "" {
 			return ""
 		}
-		return "Read that client's log for a loop, and scale it down or roll it back. To hold it back meanwhile, give 'kubectl apply -f -' this: " + flowSchemaFor(c.Suspects[0].User)
+		return "Read that client's log for a loop, and scale it down or roll it back. A FlowSchema can hold it back meanwhile.\n" + flowSchemaFor(c.Suspects[0].User)
 	},
 	NeedsPeers: true,
 	Matter:     wholeSubject,
@@ -84,9 +85,14 @@ func floodOf(s *Scene, l *observe.Load, total int, first int64) *Finding {
 	if kind != "" && rateBefore >= limit.FloodRate && isOpen && s.Plane.LoadOf(l.Client, first-stepsBefore).Served >= l.Served/4 {
 		c.Severity = Degraded
 	}
-	span := l.Span
-	if quiet := s.Plane.LoadOf(l.Client, first); 10*quiet.Served < l.Served {
-		span.Start = s.Plane.LoadOf(l.Client, first+1).Start
+	c.Weight = l.Served
+	var span observe.Span
+	for _, step := range []int64{first, first + 1} {
+		for second, count := range s.Plane.LoadOf(l.Client, step).BySecond {
+			if start := observe.SpanOfStep(step).Start.Add(time.Duration(second) * time.Second); float64(count) >= rate/2 {
+				span = span.Join(observe.Span{Start: start, End: start.Add(time.Second)})
+			}
+		}
 	}
 	return &Finding{Claim: c, Span: span, Suspects: []Suspect{{Client: l.Client, Why: why, Weight: l.Served}}}
 }

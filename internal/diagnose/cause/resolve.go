@@ -126,6 +126,7 @@ func (s *Scene) line(sign *observe.Sign) *Finding {
 	f := &Finding{Claim: Claim{Strength: Named, Subject: sign.Subject, Detail: sign.Reason}, Span: sign.Span, Sign: sign}
 	switch {
 	case sign.Role.IsClient():
+		f.Strength = Witnessed
 		f.Why = "A client was given an error that names it."
 	case sign.Role.IsStore():
 		f.Why = "The store said so in its own log."

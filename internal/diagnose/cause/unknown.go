@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
@@ -56,8 +57,13 @@ func adoptTheRest(s *Scene, r *Request) Claim {
 	switch {
 	case warmingUp || !r.Slow && !r.TimedOut && everyday:
 		return Claim{}
+	case r.Slow && !r.IsVague() && s.mayHaveBeenStopped(r):
+		return claim(0, "", "A request took %s, by its own clock in %s. But nothing shows that the server was running meanwhile, and a pause is charged to whatever step it meets.",
+			short(r.Duration()), strings.ReplaceAll(r.Class, "_", " "))
+	case r.Slow && s.storeWaited(r) > 0:
+		return claim(0, "", "A request took %s. etcd logged a wait for %.0f%% of that time, which does not account for it.", short(r.Duration()), 100*s.storeWaited(r))
 	case r.Slow:
-		return claim(0, "", "A request took %s, and no record says where the time went.", short(r.Duration()))
+		return claim(0, "", "A request took %s, and no record says where the time went. Trouble at the same time is blamed only if it covers most of the wait.", short(r.Duration()))
 	}
 	return claim(0, "", "Requests failed or timed out with no error that names a cause.")
 }
@@ -81,7 +87,7 @@ func findUnrecognisedRuns(s *Scene, _ []*Finding) (found []*Finding) {
 			add(sign, c)
 		}
 	}
-	ofServers := observe.Only(s.signs(observe.KindUnrecognised), func(sign *observe.Sign) bool { return !sign.Role.IsClient() })
+	ofServers := observe.Only(s.signs(observe.KindUnrecognised), func(sign *observe.Sign) bool { return !sign.Role.IsClient() && sign.Reason != observe.ReasonRoutine })
 	for _, run := range observe.RunsBy(ofServers, limit.Lasting, func(sign *observe.Sign) topic { return topic{machine: sign.Machine, matter: sign.Subject} }) {
 		count := 0
 		for _, sign := range run.Items {

@@ -23,7 +23,7 @@ var _ = register(&Cause{
 	PassedOn:   true,
 	// A cache that moves on is only busy.
 	Finds: func(_ *Scene, lines []*Finding) (found []*Finding) {
-		for _, run := range observe.RunsBy(lines, limit.RetryGap, func(f *Finding) topic { return topic{machine: f.Machine, matter: f.Sign.Detail} }) {
+		for _, run := range observe.RunsBy(lines, limit.LookBack, func(f *Finding) topic { return topic{machine: f.Machine, matter: f.Sign.Detail} }) {
 			if run.Duration() >= limit.Lasting {
 				found = append(found, run.Items...)
 			}

@@ -83,6 +83,8 @@ type Load struct {
 	// Requests counts all but the streams that stayed open. Served are those that got past every check.
 	Requests, Served                     int
 	Writes, Deletes, Lists, ShortWatches int
+	// BySecond has those that were served in each second of the step.
+	BySecond [secondsPerStep]int
 	// Object is the one that most requests were for, if any was. Lead is by how many it outnumbered all others.
 	Object string
 	Lead   int
@@ -97,6 +99,9 @@ func (l *Load) Add(other *Load) {
 	l.Deletes += other.Deletes
 	l.Lists += other.Lists
 	l.ShortWatches += other.ShortWatches
+	for second, count := range other.BySecond {
+		l.BySecond[second] += count
+	}
 	switch {
 	case l.Object == other.Object:
 		l.Lead += other.Lead
@@ -177,6 +182,7 @@ func (o *Observer) noteLoad(a *Activity, r *parser.Request, at time.Time) {
 		return
 	}
 	l.Served++
+	l.BySecond[max(at.Unix(), 0)%secondsPerStep]++
 	switch {
 	case r.Verb == "LIST":
 		l.Lists++

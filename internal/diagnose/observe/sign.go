@@ -37,6 +37,8 @@ const (
 const (
 	// ReasonInactive is a peer of etcd's that is gone. Any other lost peer was only one of its connections.
 	ReasonInactive = "inactive"
+	// ReasonRoutine is an unrecognised error of a kind that busy, healthy servers log all day: a lost race, or a client that left.
+	ReasonRoutine = "routine"
 	// ReasonMarked is the node controller's update of a node's status.
 	ReasonMarked = "marked"
 )
@@ -192,6 +194,9 @@ func readPlainLine(ev *event.Event, s *Sign, role Role) bool {
 			s.Signal = Signal{Kind: KindForbidden, Subject: user}
 		} else {
 			s.Signal = Signal{Kind: KindUnrecognised, Subject: patternOf(text)}
+		}
+		if containsAny(text, "Operation cannot be fulfilled", "broken pipe", "connection reset by peer", "stream closed") {
+			s.Reason = ReasonRoutine
 		}
 	}
 	return true

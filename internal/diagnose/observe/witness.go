@@ -121,7 +121,7 @@ func roleOfName(name string) Role {
 
 // roleOfContainer takes a sidecar, such as kube-apiserver-cert-syncer, for a client.
 func roleOfContainer(name string) Role {
-	holdsSeveral := slices.Contains([]string{"k3s", "k0s", "rke2", "kubelite", "server", "hyperkube"}, name)
+	holdsSeveral := name == "server" || containsAny(name, "k3s", "k0s", "rke2", "kubelite", "hyperkube")
 	role := roleOfName(name)
 	switch {
 	case name == "" || holdsSeveral:
@@ -159,7 +159,7 @@ func machineIn(server string) string {
 func roleOf(ev *event.Event, named Role) Role {
 	isKlog := ev.PID != 0 || ev.Trace != nil
 	switch {
-	case ev.Audit != nil, ev.Trace != nil && ev.Request != nil && named != OtherClient:
+	case ev.Audit != nil, ev.Trace != nil && ev.Request != nil:
 		return APIServer
 	case isEtcdLine(ev):
 		return Etcd
@@ -214,6 +214,7 @@ var (
 		parser.KindVersion, parser.KindAdmissionPluginsLoaded, parser.KindAPIAdded, parser.KindAPISkipped, parser.KindQuotaEvaluatorAdded,
 		parser.KindClusterIPAllocated, parser.KindEndpointsReset, parser.KindWebhookFailure, parser.KindRequestTimeout, parser.KindHandlerTimeout,
 		parser.KindHTTPRequest, parser.KindUncleanRestart, parser.KindEtcdUnreachable, parser.KindWatchCacheBehind,
+		parser.KindKMSFailure, parser.KindTunnelFailure, parser.KindServerNotReady,
 	}
 	filesOfAPIServer = []string{"status.go", "writers.go", "cacher.go", "finisher.go", "dispatcher.go", "available_controller.go", "remote_available_controller.go"}
 	filesOfKubelet   = []string{"remote_runtime.go", "remote_image.go", "pod_workers.go", "eviction_manager.go", "status_manager.go", "prober.go"}

@@ -50,6 +50,7 @@ func New() *Plane {
 func (p *Plane) Admit(b *observe.Batch) {
 	for _, a := range b.Activities {
 		p.noteRole(a)
+		p.noteTraffic(a)
 	}
 	for _, s := range b.Signs {
 		if s.Role == observe.Unknown {
@@ -67,7 +68,6 @@ func (p *Plane) Admit(b *observe.Batch) {
 		p.First = seen.Start
 		p.Latest = seen.End
 		p.noteAlive(a)
-		p.noteTraffic(a)
 		p.noteHeartbeats(a)
 	}
 	for _, s := range b.Signs {

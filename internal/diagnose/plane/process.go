@@ -207,8 +207,13 @@ func (p *Plane) start(pr *Process, s *observe.Sign) {
 
 // deathOf returns when a process that was killed stopped. Only an audit log is busy enough to show it.
 func (p *Plane) deathOf(pr *Process, restart time.Time) time.Time {
-	if last := pr.LastAlive(); !pr.LastAudited.IsZero() && last.Before(restart) && restart.Sub(last) < limit.LookBack {
-		return last
+	if pr.Role != observe.APIServer || pr.LastAudited.IsZero() {
+		return restart
+	}
+	for back := limit.ShortestSilence; back < limit.LookBack; back += limit.ShortestSilence {
+		if p.Alive(pr.Machine, observe.EndingAt(restart.Add(-back), limit.ShortestSilence)).Beats > 0 {
+			return restart.Add(-back)
+		}
 	}
 	return restart
 }
