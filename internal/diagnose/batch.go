@@ -5,12 +5,16 @@ import (
 	"slices"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/internal/diagnose/rules"
 	"github.com/klogtrace/klogtrace/internal/event"
 )
 
 // A Batch holds the observations of some events, for an Engine that takes them later or on another goroutine.
 // The zero Batch is empty and ready.
 type Batch struct {
+	// Rules are those of the Engine. They must be set before the first Add.
+	Rules *rules.Rules
+
 	observer *observe.Observer
 	steps    map[int64]*batchOfStep
 	latest   *batchOfStep
@@ -25,7 +29,7 @@ type batchOfStep struct {
 // Add takes an event, and copies what it needs of it. A healthy one only raises counts.
 func (b *Batch) Add(ev *event.Event) {
 	if b.observer == nil {
-		b.observer = observe.NewObserver()
+		b.observer = newObserver(b.Rules)
 		b.steps = make(map[int64]*batchOfStep)
 	}
 	if !b.observer.IsEvidence(ev) {

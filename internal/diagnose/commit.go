@@ -40,7 +40,9 @@ func (e *Engine) commit(s *cause.Scene, findings []*cause.Finding, due *observe.
 			e.tracker.hold(f, f.End)
 			continue
 		}
-		incidents[f] = e.tracker.add(f, s.Now)
+		if inc := e.tracker.add(f, s.Now); !inc.Key.Silenced {
+			incidents[f] = inc
+		}
 		if f.Sign != nil && e.options.OnLine != nil {
 			e.options.OnLine(lineOf(f.Sign, incidents[f], f.LostLease))
 		}
@@ -142,6 +144,9 @@ func (e *Engine) reportSign(sign *observe.Sign) {
 	}
 	if sign.Kind == observe.KindUnrecognised || sign.Kind == parser.KindProcessExit && !e.window.taken[sign] && sign.Role.IsClient() {
 		e.totals.addUnrecognised(sign)
+	}
+	if sign.Kind == observe.KindSilenced {
+		e.totals.silencedLines += sign.Count
 	}
 	isBackground := sign.Role.IsStore() && sign.Duration() > 0
 	if e.options.OnLine != nil && isBackground && !e.window.taken[sign] {

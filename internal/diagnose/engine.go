@@ -15,6 +15,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/diagnose/plane"
+	"github.com/klogtrace/klogtrace/internal/diagnose/rules"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/parser"
 )
@@ -37,6 +38,8 @@ type Options struct {
 	// Live is for an agent. Memory is then small and no file is written, incidents are forgotten
 	// an hour after their end, and what one machine cannot show stays a notice for a while.
 	Live bool
+	// Rules are the user's own, or nil.
+	Rules *rules.Rules
 	// Asked narrows the incidents, and is nil for all. What it refuses is still evidence. The request is nil for a line.
 	Asked func(span Span, server string, request *parser.Request) bool
 	// OnRequest and OnLine are called once for each that is asked about, when it has been judged.
@@ -54,6 +57,7 @@ type Engine struct {
 	window   window
 	tracker  *tracker
 	totals   totals
+	clocks   clocks
 
 	// admitted is the latest step that has been taken from waiting, and reached is the watermark's.
 	admitted, reached int64
@@ -65,14 +69,25 @@ type Engine struct {
 func New(options Options) *Engine {
 	options.LeaseDeadline = cmp.Or(options.LeaseDeadline, limit.LeaseDeadline)
 	e := &Engine{
-		options: options, causes: cause.All(), observer: observe.NewObserver(), waiting: newWaiting(recordsSaved), plane: plane.New(),
+		options: options, causes: cause.All(), observer: newObserver(options.Rules), waiting: newWaiting(recordsSaved), plane: plane.New(),
 		totals: newTotals(), admitted: -1, reached: -1, lastSkip: math.MinInt32,
 	}
 	if options.Live {
 		e.waiting = newWaiting(recordsLive)
 	}
-	e.tracker = newTracker(&e.options, e.plane, &e.observer.Seen)
+	for _, own := range options.Rules.Signatures() {
+		e.causes = append(e.causes, cause.OfSignature(own.Cause, own.Severity, own.Next))
+	}
+	e.tracker = newTracker(&e.options, e.causes, e.plane, &e.observer.Seen)
 	return e
+}
+
+func newObserver(own *rules.Rules) *observe.Observer {
+	o := observe.NewObserver()
+	if own.MatchesLines() {
+		o.Match = own.Match
+	}
+	return o
 }
 
 // Observe takes an event, and copies what it needs of it. Until the first Advance, events may come in any order.
@@ -85,6 +100,9 @@ func (e *Engine) Observe(ev *event.Event) {
 		return
 	}
 	span := observe.SpanOf(ev)
+	if e.admitted < 0 && !e.options.Live {
+		e.clocks.note(ev, span)
+	}
 	if b := e.batchFor(observe.StepOf(span.End), 1); b != nil {
 		before := b.Bytes()
 		e.observer.Add(b, ev, span)
@@ -162,6 +180,9 @@ func (e *Engine) Missed(span Span) {
 
 // Finish judges all that is left. The Engine takes no more events afterwards.
 func (e *Engine) Finish() (*Result, error) {
+	if e.admitted < 0 {
+		e.clocks.measure()
+	}
 	e.reached = max(e.reached, e.waiting.latest+stepsAhead)
 	e.runThrough(e.reached)
 	return e.result(), e.waiting.close()

@@ -22,8 +22,8 @@ type Result struct {
 	Incidents []*Incident
 	// Omitted counts, by cause, the mildest incidents past the limit.
 	Omitted map[Cause]int
-	// Silenced counts the incidents that the user's rules hid.
-	Silenced int
+	// Silenced counts the incidents that the user's rules hid, and SilencedLines the lines that they kept from being evidence.
+	Silenced, SilencedLines int
 	// Changes are in order of time. ChangesLeftOut counts those past the limit.
 	Changes        []Change
 	ChangesLeftOut int

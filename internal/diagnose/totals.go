@@ -29,6 +29,9 @@ type totals struct {
 	changesTaken   map[*Change]bool
 	patterns       *tally.Table[ErrorPattern]
 	sampled        bool
+	silencedLines  int
+	// serverLogs and auditLogs are the times that those of the API servers cover.
+	serverLogs, auditLogs Span
 
 	// lastHealthy is when each machine's audit log last had a healthy request. lone counts the audited requests since.
 	lastHealthy map[string]time.Time
@@ -70,6 +73,9 @@ func (t *totals) addStep(p *plane.Plane, due *observe.Batch, asks func(Span, str
 	for _, a := range due.Activities {
 		if a.IsAudit {
 			t.noteAudited(a)
+			t.auditLogs = t.auditLogs.Join(a.Span)
+		} else if a.Role == observe.APIServer {
+			t.serverLogs = t.serverLogs.Join(a.Span)
 		}
 	}
 }
@@ -137,6 +143,7 @@ func (e *Engine) result() *Result {
 	t.dropOldChanges()
 	r := &Result{
 		Incidents: e.tracker.finish(e.plane.Latest), Omitted: e.tracker.omitted, Servers: e.plane.Servers(), Sampled: t.sampled,
+		Silenced: e.tracker.silenced, SilencedLines: t.silencedLines,
 		Changes: append([]Change{}, t.changes...), ChangesLeftOut: t.changesLeftOut, UnrecognisedErrors: []ErrorPattern{},
 		Seen: Seen{
 			Version: seen.Version, APIServerLog: seen.ServerLines, Audit: seen.Audit, AuditThinned: t.isThinned(e.plane.Latest),
@@ -147,13 +154,14 @@ func (e *Engine) result() *Result {
 	for _, p := range patterns[:min(len(patterns), maxPatterns)] {
 		r.UnrecognisedErrors = append(r.UnrecognisedErrors, *p)
 	}
-	r.Health = healthOf(r)
+	r.Health = healthOf(r, e.plane.Latest.Sub(e.plane.First))
 	r.BlindSpots = e.blindSpots(r)
 	return r
 }
 
 // healthOf calls a control plane healthy only if a log of an API server was read.
-func healthOf(r *Result) Health {
+// An excerpt that ends in trouble may be too short for that to show its harm.
+func healthOf(r *Result, length time.Duration) Health {
 	worst := Notice
 	for _, inc := range r.Incidents {
 		worst = cause.Worst(worst, inc.Severity)
@@ -161,6 +169,8 @@ func healthOf(r *Result) Health {
 	switch {
 	case worst != Notice:
 		return Health(worst)
+	case length < limit.HarmWindow && slices.ContainsFunc(r.Incidents, func(inc *Incident) bool { return inc.State == Ongoing && !inc.Scattered }):
+		return HealthUnknown
 	case r.Seen.APIServerLog || r.Seen.Audit:
 		return Healthy
 	}
@@ -184,6 +194,10 @@ func (e *Engine) blindSpots(r *Result) (spots []string) {
 	}
 	add(e.totals.clocksApart != 0, "How the logs line up: a trace and the audit record of its request are %s apart, so some requests count twice. Give the API server's --timezone or --year.",
 		e.totals.clocksApart.Round(time.Second))
+	servers, audits := e.totals.serverLogs, e.totals.auditLogs
+	add(e.totals.clocksApart == 0 && !servers.End.IsZero() && !audits.End.IsZero() && !servers.Widened(limit.LookBack).Touches(audits),
+		"How the logs line up: the API server's log and the audit log have no time in common, so one trouble may be told twice. If the server logs local time, give --timezone.")
+	spots = append(spots, e.clocks.doubts()...)
 	add(s.Headless > 0, "Whose requests some traces were: the blocks are cut, and %d had no first line.%s Was the log filtered? Give it whole.", s.Headless, inEtcd)
 	add(s.CutByPager > 0, "The ends of long lines: a pager cut the first line of %d of the traces. Save the log with journalctl --no-pager.", s.CutByPager)
 	add(ofClient, "The API server's side: this is a client's log. Give the API server's log or its audit log.")

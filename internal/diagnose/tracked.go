@@ -354,6 +354,7 @@ func (t *tracker) describe(inc *tracked) *Incident {
 		out.State = Ongoing
 	}
 	out.Subject = inc.subject()
+	out.Runbook = t.options.Rules.Runbook(inc.Cause)
 	out.Servers = append([]string{}, inc.servers()...)
 	out.Episodes = slices.Clone(inc.Episodes)
 	out.Changes = append([]Change{}, inc.Changes...)

@@ -33,6 +33,7 @@ type tracker struct {
 	// recent has the incidents that are open or may recur, and past the older ones of a result.
 	recent, past []*tracked
 	omitted      map[Cause]int
+	silenced     int
 	// touched has the incidents that got a finding in this step.
 	touched  []*tracked
 	restored bool
@@ -44,22 +45,26 @@ type key struct {
 	Matter, Place string
 	Root          string
 	Scattered     bool
+	// Silenced says that the user's rules hide it. It is tracked only to be counted once.
+	Silenced bool
 }
 
-func newTracker(options *Options, p *plane.Plane, seen *observe.Seen) *tracker {
+func newTracker(options *Options, causes []*cause.Cause, p *plane.Plane, seen *observe.Seen) *tracker {
 	t := &tracker{options: options, plane: p, seen: seen, causes: map[Cause]*cause.Cause{}, omitted: map[Cause]int{}}
-	for _, c := range cause.All() {
+	for _, c := range causes {
 		t.causes[c.Name] = c
 	}
 	return t
 }
 
-func keyOf(whole *cause.Finding, root *tracked) key {
+// keyOf makes a root of the symptom of a silenced incident, as nobody would be told of it otherwise.
+func (t *tracker) keyOf(whole *cause.Finding, root *tracked) key {
 	k := key{Cause: whole.Cause.Name, Matter: whole.Matter(), Scattered: whole.Scattered}
+	k.Silenced = t.options.Rules.Silences(k.Cause, whole.Subject)
 	if whole.Cause.PerMachine || whole.Scattered {
 		k.Place = whole.Machine
 	}
-	if root != nil {
+	if root != nil && !root.Key.Silenced {
 		k.Root = root.ID
 	}
 	return k
@@ -89,7 +94,7 @@ func (t *tracker) existing(f *cause.Finding) *tracked {
 			return nil
 		}
 	}
-	return t.find(keyOf(whole, root), whole, f.Span)
+	return t.find(t.keyOf(whole, root), whole, f.Span)
 }
 
 // incidentOf returns the incident of a finding. It opens that, and those of its roots, if need be.
@@ -102,10 +107,10 @@ func (t *tracker) incidentOf(f *cause.Finding, during observe.Span) *tracked {
 	if !whole.Background && whole.Request == nil {
 		during = during.Join(observe.At(whole.Start))
 	}
-	k := keyOf(whole, root)
+	k := t.keyOf(whole, root)
 	inc := t.find(k, whole, during)
 	if inc == nil && len(t.recent) >= maxRecent {
-		k = key{Cause: k.Cause, Matter: observe.Others}
+		k = key{Cause: k.Cause, Matter: observe.Others, Silenced: k.Silenced}
 		inc = t.find(k, whole, during)
 	}
 	if inc == nil {
@@ -126,16 +131,20 @@ func (t *tracker) newIncident(k key, span observe.Span) *tracked {
 		ID: fmt.Sprintf("%012x", xxh3.HashString(name)>>16), Cluster: t.options.Cluster, Cause: k.Cause, CausedBy: k.Root, Scattered: k.Scattered,
 		Severity: Notice, Certainty: Likely, Changes: t.changesBefore(k, span.Start),
 	}
+	if k.Silenced {
+		inc.ID = "silenced-" + inc.ID
+		t.silenced++
+	}
 	t.recent = append(t.recent, inc)
 	return inc
 }
 
-// changesBefore returns the latest changes that could have set off an incident.
+// changesBefore returns the latest changes that could have set off an incident. A symptom was set off by its root.
 func (t *tracker) changesBefore(k key, start time.Time) (changes []Change) {
 	const mostListed = 5
 	for _, c := range t.plane.Changes {
 		elsewhere := c.Server != "" && k.Place != "" && !strings.HasSuffix(c.Server, k.Place)
-		if observe.EndingAt(start, limit.Install).Holds(c.Time) && slices.Contains(t.causes[k.Cause].SetOffBy, c.Kind) && !elsewhere {
+		if k.Root == "" && observe.EndingAt(start, limit.Install).Holds(c.Time) && t.causes[k.Cause].MayBeSetOffBy(c) && !elsewhere {
 			changes = append(changes, *c)
 		}
 	}
@@ -217,14 +226,14 @@ func (t *tracker) endStep(now observe.Span) (updates []Update) {
 			continue
 		}
 		inc.IsOpen = inc.IsOpen && !ends
-		if transition := inc.transition(); transition != "" {
+		if transition := inc.transition(); transition != "" && !inc.Key.Silenced {
 			updates = append(updates, Update{transition, now.End, t.describe(inc)})
 		}
 	}
 	t.touched = t.touched[:0]
 	t.recent = slices.DeleteFunc(t.recent, func(inc *tracked) bool {
 		expired := !inc.IsOpen && now.Start.Sub(inc.End) > limit.Recurrence+limit.LookBack
-		if expired && !t.options.Live {
+		if expired && !t.options.Live && !inc.Key.Silenced {
 			t.past = append(t.past, inc)
 		}
 		return expired
@@ -235,8 +244,13 @@ func (t *tracker) endStep(now observe.Span) (updates []Update) {
 	return updates
 }
 
+// shown returns the recent incidents that the user's rules do not hide.
+func (t *tracker) shown() []*tracked {
+	return observe.Only(t.recent, func(inc *tracked) bool { return !inc.Key.Silenced })
+}
+
 func (t *tracker) open() (incidents []*Incident) {
-	for _, inc := range ranked(observe.Only(t.recent, (*tracked).isOngoing)) {
+	for _, inc := range ranked(observe.Only(t.shown(), (*tracked).isOngoing)) {
 		incidents = append(incidents, t.describe(inc))
 	}
 	return incidents
@@ -249,7 +263,7 @@ func (t *tracker) finish(end time.Time) []*Incident {
 		inc.Current = inc.Severity
 	}
 	incidents := []*Incident{}
-	for _, inc := range t.keepWorst(slices.Concat(t.past, t.recent)) {
+	for _, inc := range t.keepWorst(slices.Concat(t.past, t.shown())) {
 		incidents = append(incidents, t.describe(inc))
 	}
 	return incidents
@@ -280,16 +294,19 @@ func ranked(incidents []*tracked) []*tracked {
 			harm[id] += inc.harm()
 		}
 	}
-	rank := func(yes bool) int {
-		if yes {
-			return 0
-		}
-		return 1
+	// A notice that names nothing is background, however recent it is.
+	isTelling := func(inc *tracked) bool {
+		return !inc.Scattered && (inc.Cause != cause.Unknown || inc.Severity != Notice)
 	}
 	return slices.SortedStableFunc(slices.Values(incidents), func(a, b *tracked) int {
 		return cmp.Or(
-			cmp.Compare(rank(a.CausedBy == ""), rank(b.CausedBy == "")), cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
-			cmp.Compare(rank(!a.Scattered), rank(!b.Scattered)), cmp.Compare(rank(a.isOngoing()), rank(b.isOngoing())), cmp.Compare(harm[b.ID], harm[a.ID]), a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID),
+			trueFirst(a.CausedBy == "", b.CausedBy == ""),
+			cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
+			trueFirst(isTelling(a), isTelling(b)),
+			trueFirst(a.isOngoing(), b.isOngoing()),
+			cmp.Compare(harm[b.ID], harm[a.ID]),
+			a.Start.Compare(b.Start),
+			cmp.Compare(a.ID, b.ID),
 		)
 	})
 }

@@ -34,6 +34,7 @@ func (w *window) isBusy() bool { return len(w.ahead) > 0 || w.unresolved }
 func (e *Engine) admit(b *observe.Batch) {
 	w := &e.window
 	e.admitted = b.Step
+	e.clocks.lineUp(b.Signs)
 	slices.SortFunc(b.Signs, compareSigns)
 	slices.SortStableFunc(b.Activities, func(a, b *observe.Activity) int {
 		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Server, b.Server), cmp.Compare(a.Role, b.Role), a.End.Compare(b.End))
@@ -60,7 +61,20 @@ func compareSigns(a, b *observe.Sign) int {
 	if order := a.End.Compare(b.End); order != 0 {
 		return order
 	}
-	return a.Entry.Compare(&b.Entry)
+	// etcd 3.4 may lose a peer and have it back within one millisecond, which is as fine as its clock is.
+	isBack := func(s *observe.Sign) bool { return s.Kind == parser.KindEtcdPeerActive }
+	return cmp.Or(trueFirst(!isBack(a), !isBack(b)), a.Entry.Compare(&b.Entry))
+}
+
+// trueFirst compares two answers.
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
 }
 
 // judge makes the findings of one step final.

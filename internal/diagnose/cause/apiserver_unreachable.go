@@ -15,16 +15,19 @@ const APIServerUnreachable Name = "apiserver_unreachable"
 var _ = register(&Cause{
 	Name:     APIServerUnreachable,
 	Meaning:  "A client got no answer from the API server",
-	Evidence: "A client's calls are refused or time out, outside a boot or a graceful restart",
+	Evidence: "A client's calls are refused or time out, outside a boot or a graceful restart; a silent server that its peers drop",
 	Next:     "Report on the API server's own log for this time. If that is clean, check the load balancer, kube-proxy and the network from this client.",
 	SetOffBy: restarts,
 
 	Effects:     FailsRenewals,
 	FollowsFrom: SilencesServer,
 	Vague:       true,
+	Gap:         limit.StallGap,
 	Lag:         limit.LeaseDeadline / 2,
 
-	Finds: findUnansweredClients,
+	Finds: func(s *Scene, _ []*Finding) []*Finding {
+		return append(findUnansweredClients(s), findDroppedServers(s)...)
+	},
 })
 
 // whyUnanswered returns why a client's call got no answer, or "" if it got one.
@@ -47,7 +50,7 @@ var unanswered = newFact(func(s *Scene) []*observe.Sign {
 	})
 })
 
-func findUnansweredClients(s *Scene, _ []*Finding) (found []*Finding) {
+func findUnansweredClients(s *Scene) (found []*Finding) {
 	for _, run := range observe.RunsBy(unanswered.of(s), limit.RetryGap, func(sign *observe.Sign) observe.Witness { return sign.Witness }) {
 		client := run.Items[0].Witness
 		// A kubelet starts before the server that it is going to run.
@@ -67,6 +70,26 @@ func findUnansweredClients(s *Scene, _ []*Finding) (found []*Finding) {
 				found = append(found, f)
 			}
 		}
+	}
+	return found
+}
+
+// findDroppedServers finds a server that its peers have given up. Until it is back, nothing tells a kill from a freeze.
+func findDroppedServers(s *Scene) (found []*Finding) {
+	for _, machine := range s.Plane.APIServers() {
+		server := s.Plane.Process(observe.APIServer, machine)
+		if server == nil || server.Dropped == nil {
+			continue
+		}
+		silence := observe.Span{Start: server.LastAlive(), End: s.Plane.Latest}
+		if silence.Duration() < limit.Lasting || silence.Duration() > limit.Unattended {
+			continue
+		}
+		c := claim(Witnessed, "", "Its logs stopped with no shutdown, and a peer took it out of the Service kubernetes. It was silent for %s.", short(silence.Duration()))
+		c.Severity = Degraded
+		f := state(c, silence, server.Witness, server.Dropped)
+		f.Unresolved = true
+		found = append(found, f)
 	}
 	return found
 }

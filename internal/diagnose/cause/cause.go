@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/internal/diagnose/plane"
 )
 
 // A Name is the word for a cause in reports, events and alerts.
@@ -39,6 +40,8 @@ type Cause struct {
 	Effects, FollowsFrom Effect
 	// Lag is how long after its root it may show, if that is more than a moment.
 	Lag time.Duration
+	// Gap is the longest pause within a run of it that has one root, if that is not limit.EpisodeGap.
+	Gap time.Duration
 	// Local says that it follows only from a root that reaches its own machine.
 	Local bool
 	// Vague says that it is no more than a description. Where it has a root, it becomes part of that.
@@ -130,6 +133,15 @@ func (c *Cause) NextStep(of Case) string {
 		next += " If a provider runs the control plane, give them these times."
 	}
 	return next
+}
+
+// MayBeSetOffBy reports whether a change could set it off. A restart of etcd sets off only its own troubles, and that of a server only others.
+func (c *Cause) MayBeSetOffBy(change *plane.Change) bool {
+	restarted := observe.Etcd
+	if c.Effects&BlocksStore == 0 {
+		restarted = observe.APIServer
+	}
+	return slices.Contains(c.SetOffBy, change.Kind) && (!slices.Contains(restarts, change.Kind) || change.Subject == string(restarted))
 }
 
 // MatterOf returns the part of a subject that keeps incidents apart.

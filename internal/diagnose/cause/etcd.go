@@ -25,6 +25,7 @@ var _ = register(&Cause{
 	Effects:     HoldsSeats | FailsRenewals | SilencesServer | StarvesServer,
 	FollowsFrom: BlocksStore,
 	Vague:       true,
+	Gap:         limit.StallGap,
 	Local:       true,
 
 	Recognises: func(s observe.Signal) bool {
@@ -107,7 +108,7 @@ func adoptForEtcd(s *Scene, r *Request) Claim {
 		return claim(Witnessed, "", "A request waited while etcd logged a wait of its own, for %.0f%% of that time.", 100*share)
 	}
 	// Every step of an update but the last is printed if it is slow, and the last is the transaction.
-	if r.Internal && r.Trace.Name == "GuaranteedUpdate etcd3" && r.Class != parser.ClassStorage && !s.mayHaveBeenStopped(r) {
+	if r.Internal && r.Trace.Name == "GuaranteedUpdate etcd3" && r.Trace.Steps == 0 && !s.mayHaveBeenStopped(r) {
 		return claim(Alongside, "", "An update in the storage layer took %s, in no step before its call of etcd.", short(r.Duration()))
 	}
 	return s.alongside(Etcd, "", r)

@@ -2,6 +2,7 @@ package cause
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
@@ -42,11 +43,18 @@ func findSlowDisks(s *Scene, syncs []*Finding) []*Finding {
 		if len(run.Items) < limit.LateHeartbeats {
 			continue
 		}
+		// No client's log may be there to show the harm.
+		heldUpCalls := run.Duration() >= limit.Election && slices.ContainsFunc(s.signsIn(parser.KindEtcdSlowRequest, run.Span), func(sign *observe.Sign) bool {
+			return isStoreWait(sign) && sign.Duration() >= limit.LongWait
+		})
 		for _, sign := range run.Items {
 			f := s.line(sign)
 			f.Claim = claim(Compared, sign.Server, "etcd's leader was late with %d heartbeats in a row, over %s. A pause makes it late only once.",
 				len(run.Items), short(run.Duration()))
 			f.Harmless = true
+			if heldUpCalls {
+				f.Severity = Degraded
+			}
 			syncs = append(syncs, f)
 		}
 	}

@@ -41,7 +41,35 @@ func findLostMembers(s *Scene, _ []*Finding) (found []*Finding) {
 			found = append(found, withLoss(s, f)...)
 		}
 	}
+	return append(found, unhealthyPeers(s)...)
+}
+
+// unhealthyPeers finds a member that was gone before the logs begin.
+func unhealthyPeers(s *Scene) (found []*Finding) {
+	for _, run := range observe.RunsBy(s.signs(observe.KindPeerUnhealthy), limit.RetryGap, func(sign *observe.Sign) string { return sign.Subject }) {
+		probe := run.Items[0]
+		isKnown := slices.ContainsFunc(s.Plane.Absences, func(a *plane.Absence) bool { return a.Peer == probe.Subject })
+		if isKnown || probe.KeepsEvents() || run.Duration() < limit.Lasting {
+			continue
+		}
+		f := peerState(s, probe, run.Span, "Its peers' probes of it failed for %s.")
+		if run.Duration() > limit.OrdinaryRestart {
+			f.Severity = Degraded
+		}
+		found = append(found, f)
+	}
 	return found
+}
+
+// peerState returns the finding of the peer that a line is about. One whose log was not read goes by its id.
+func peerState(s *Scene, about *observe.Sign, span observe.Span, why string) *Finding {
+	c := claim(Named, "", why, short(span.Duration()))
+	member, known := s.Plane.Member(about.Subject)
+	if !known {
+		member = observe.Witness{Machine: about.Subject}
+		c.Subject = about.Subject
+	}
+	return state(c, span, member, about)
 }
 
 // downMember reads a member's own log.
@@ -103,17 +131,12 @@ func missedMember(s *Scene, run observe.Run[absence]) *Finding {
 	if !slices.ContainsFunc(run.Items, func(a absence) bool { return !isCutOff(s, a) }) {
 		return nil
 	}
-	member, known := s.Plane.Member(first.Peer)
-	c := claim(Named, "", "Its peers could not reach it for %s.", short(run.Duration()))
-	if !known {
-		member = observe.Witness{Machine: first.Peer}
-		c.Subject = first.Peer
-	}
-	f := state(c, run.Span, member, first.Proof)
+	_, known := s.Plane.Member(first.Peer)
+	f := peerState(s, first.Proof, run.Span, "Its peers could not reach it for %s.")
 	f.Unresolved = slices.ContainsFunc(run.Items, func(a absence) bool { return a.Open })
 	f.Recovered = !f.Unresolved
 
-	own := s.Plane.DowntimeAt(observe.Etcd, member.Machine, observe.At(run.Start).Widened(limit.StallGap))
+	own := s.Plane.DowntimeAt(observe.Etcd, f.Machine, observe.At(run.Start).Widened(limit.StallGap))
 	justBefore := observe.EndingAt(run.Start, limit.Election)
 	handedOver := len(s.signsIn(parser.KindEtcdLeaderTransfer, justBefore)) > 0
 	unseated := slices.ContainsFunc(s.signsIn(parser.KindEtcdElection, observe.At(run.Start).Widened(limit.Election)), func(sign *observe.Sign) bool {

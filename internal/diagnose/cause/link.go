@@ -32,12 +32,8 @@ func (s *Scene) link(findings []*Finding) {
 	// A vague finding goes to the root of a chain, so the chains come first.
 	for _, vague := range []bool{false, true} {
 		symptoms := observe.Only(findings, func(f *Finding) bool { return f.Cause.FollowsFrom != 0 && f.Cause.Vague == vague && !f.Planned })
-		gap := limit.EpisodeGap
-		if vague {
-			gap = limit.StallGap
-		}
-		for _, run := range observe.RunsBy(symptoms, gap, topicOf) {
-			if slices.ContainsFunc(run.Items, func(f *Finding) bool { return !f.isFinal() }) {
+		for _, alike := range observe.Groups(symptoms, topicOf) {
+			for _, run := range observe.Runs(alike, cmp.Or(alike[0].Cause.Gap, limit.EpisodeGap)) {
 				s.linkRun(run, roots)
 			}
 		}
@@ -48,6 +44,9 @@ func (s *Scene) link(findings []*Finding) {
 func topicOf(f *Finding) topic { return topic{f.Cause.Name, f.Machine, f.Matter()} }
 
 func (s *Scene) linkRun(run observe.Run[*Finding], stalls []stall) {
+	if !slices.ContainsFunc(run.Items, func(f *Finding) bool { return !f.isFinal() }) {
+		return
+	}
 	symptom := run.Items[0]
 	candidates := observe.Only(stalls, func(root stall) bool { return s.canExplain(root, symptom, run.Span) })
 	var best *Finding

@@ -23,6 +23,7 @@ var _ = register(&Cause{
 
 	Effects:     FailsRenewals,
 	FollowsFrom: HoldsSeats,
+	Gap:         limit.WaveTime,
 	Local:       true,
 
 	Blames: blameQueue,

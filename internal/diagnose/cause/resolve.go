@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
@@ -66,7 +67,8 @@ func (s *Scene) blame(r *Request) Claim {
 	}
 	for _, c := range s.Causes {
 		if c.Recognises != nil && c.Recognises(telling.Signal) && c.PassedOn {
-			return Claim{Cause: c, Strength: Named, Subject: telling.Signal.Subject, Why: "Requests failed with an error that names it.", Detail: telling.Signal.Reason}
+			why := "Requests failed with an error that names it" + inWords(telling.Signal)
+			return Claim{Cause: c, Strength: Named, Subject: telling.Signal.Subject, Why: why, Detail: telling.Signal.Reason}
 		}
 	}
 	return best
@@ -127,19 +129,28 @@ func (s *Scene) line(sign *observe.Sign) *Finding {
 	switch {
 	case sign.Role.IsClient():
 		f.Strength = Witnessed
-		f.Why = "A client was given an error that names it."
+		f.Why = "A client was given an error that names it" + inWords(sign.Signal)
 	case sign.Role.IsStore():
-		f.Why = "The store said so in its own log."
+		f.Why = "The store said so in its own log" + inWords(sign.Signal)
 		f.Machine = sign.Machine
 		f.Servers = []string{sign.Server}
 		f.Everywhere = true
 		f.NoEffects = sign.KeepsEvents()
 	default:
-		f.Why = "The API server logged an error that names it."
+		f.Why = "The API server logged an error that names it" + inWords(sign.Signal)
 		f.Machine = sign.Machine
 		f.Servers = []string{sign.Server}
 	}
 	return f
+}
+
+// inWords ends a sentence with what an error says, as in " (etcd error: no space).".
+func inWords(s observe.Signal) string {
+	words := s.Kind
+	if s.Reason != "" && s.Reason != parser.ReasonOther {
+		words += ": " + s.Reason
+	}
+	return " (" + strings.ReplaceAll(words, "_", " ") + ")."
 }
 
 func isUnauthorized(r *Request) bool { return r.Status == http.StatusUnauthorized }

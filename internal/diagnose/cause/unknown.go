@@ -24,6 +24,7 @@ var _ = register(&Cause{
 
 	FollowsFrom: HoldsRequests,
 	Vague:       true,
+	Gap:         limit.StallGap,
 	Local:       true,
 
 	Finds:    findUnrecognisedRuns,

@@ -112,6 +112,17 @@ const (
 	LargeReadBytes = 4 << 20
 )
 
+// Lining up a member's clock with the API servers'. All are chosen.
+const (
+	// SameWait is how much longer than etcd's own wait the request that it served may take.
+	SameWait = 25 * time.Millisecond
+	// MatchedWaits is how many waits of different lengths must show one offset.
+	MatchedWaits = 4
+	// LargestShift is the largest offset that is corrected, and LargestOffset the largest that is looked for.
+	LargestShift  = Step + time.Second
+	LargestOffset = time.Minute
+)
+
 // Leases and nodes.
 const (
 	// LeaseDeadline and LeaseDuration are client-go's defaults.

@@ -64,10 +64,18 @@ func (o *Observer) Add(b *Batch, ev *event.Event, span Span) {
 	if ev.Level != parser.LevelUnknown || ev.Kind != parser.KindLog {
 		o.Seen.note(ev, w.Role)
 	}
+	signature, silenced := o.matchRules(ev, w.Role)
+	if silenced {
+		o.addSign(b, a, ev, &Sign{Signal: Signal{Kind: KindSilenced}}, span)
+		return
+	}
+	if signature != "" {
+		o.addSign(b, a, ev, &Sign{Signal: Signal{Kind: KindSignature, Subject: signature}}, span)
+	}
 	if source, ok := sourceOf(ev); ok && !w.Role.IsClient() {
 		o.addRecord(b, a, ev, source, span)
 	}
-	if s, ok := o.signOfEvent(ev, w.Role); ok {
+	if s, ok := o.signOfEvent(ev, w.Role); ok && (signature == "" || s.Kind != KindUnrecognised || s.Fatal) {
 		o.addSign(b, a, ev, &s, span)
 	}
 	if ev.Count > 1 {
@@ -82,12 +90,16 @@ func (o *Observer) signOfEvent(ev *event.Event, role Role) (Sign, bool) {
 		}
 		return Sign{}, false
 	}
-	if o.Match != nil && ev.Request == nil {
-		if cause, silenced := o.Match(textOf(ev), role); cause != "" || silenced {
-			return Sign{Signal: Signal{Kind: KindSignature, Subject: cause}}, true
-		}
-	}
 	return signOf(ev, role)
+}
+
+// matchRules silences only a line that could tell of trouble. Without its shutdown, a restart would pass for a kill.
+func (o *Observer) matchRules(ev *event.Event, role Role) (signature string, silenced bool) {
+	if o.Match == nil || ev.Audit != nil || ev.Trace != nil {
+		return "", false
+	}
+	signature, silenced = o.Match(textOf(ev), role)
+	return signature, silenced && (signature != "" || ev.Trouble != nil || ev.Level != parser.LevelInfo)
 }
 
 func (o *Observer) witnessOf(ev *event.Event) Witness {

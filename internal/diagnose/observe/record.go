@@ -59,6 +59,7 @@ type Record struct {
 
 	// Of a trace.
 	Name       string
+	Steps      int
 	NestsSpans bool          // it is of Kubernetes 1.26 or later
 	HookedOn   string        // the resource for which a webhook was called
 	Listed     int           // the number of objects in a list, if printed
@@ -186,6 +187,7 @@ func (o *Observer) readAudit(r *Record, ev *event.Event) {
 
 func (o *Observer) readTrace(r *Record, t *parser.Trace) {
 	r.Name = o.names.keep(t.Name)
+	r.Steps = len(t.Steps)
 	r.NestsSpans = t.Field("scope") != ""
 	_, resource, _ := strings.Cut(t.Field("resource"), "Resource=")
 	r.HookedOn = o.names.keep(resource)

@@ -27,10 +27,14 @@ const (
 	KindForbidden = "forbidden"
 	// KindUsesKine says that the store is an SQL database.
 	KindUsesKine = "uses_kine"
-	// KindMemberRemoved says that a member has left etcd for good.
-	KindMemberRemoved = "member_removed"
+	// KindReconciler says how an API server keeps its address in the Service "kubernetes". Its subject is "lease" by default.
+	KindReconciler = "reconciler"
+	// KindPeerUnhealthy is what a member of etcd logs every few seconds while it misses a peer.
+	KindPeerUnhealthy = "peer_unhealthy"
 	// KindSignature is a line that one of the user's rules matches. Its subject is the rule's cause.
 	KindSignature = "signature"
+	// KindSilenced is a line that the user's rules keep from being evidence.
+	KindSilenced = "silenced"
 )
 
 // The reasons that the parser does not give.
@@ -168,6 +172,8 @@ func readKnownLine(ev *event.Event, s *Sign, role Role) bool {
 		s.Subject = ev.Field("lock")
 	case parser.KindEtcdPeerActive:
 		s.Subject = ev.Field("peer-id")
+	case parser.KindEtcdMemberRemoved:
+		s.Subject = ev.Field("removed-remote-peer-id")
 	case parser.KindAPIAdded:
 		s.Subject = ev.Field("group")
 	case parser.KindClusterIPAllocated:
@@ -184,8 +190,10 @@ func readPlainLine(ev *event.Event, s *Sign, role Role) bool {
 	switch {
 	case strings.HasPrefix(ev.Message, "Kine available at "):
 		s.Kind = KindUsesKine
-	case role == Etcd && ev.Message == "removed member":
-		s.Signal = Signal{Kind: KindMemberRemoved, Subject: ev.Field("removed-remote-peer-id")}
+	case strings.HasPrefix(ev.Message, "Using reconciler: "):
+		s.Signal = Signal{Kind: KindReconciler, Subject: strings.TrimPrefix(ev.Message, "Using reconciler: ")}
+	case role == Etcd && ev.Message == "prober detected unhealthy status":
+		s.Signal = Signal{Kind: KindPeerUnhealthy, Subject: ev.Field("remote-peer-id")}
 	case ev.Level != parser.LevelError && !s.Fatal:
 		return false
 	default:

@@ -60,7 +60,11 @@ func (p *Plane) noteMembers(s *observe.Sign) {
 		}
 	case s.Kind == parser.KindEtcdPeerActive:
 		p.endAbsences(s.End, isSeen)
-	case s.Kind == observe.KindMemberRemoved:
+	case s.Kind == observe.KindPeerUnhealthy:
+		for _, a := range observe.Only(p.Absences, isSeen) {
+			a.End = s.End
+		}
+	case s.Kind == parser.KindEtcdMemberRemoved:
 		delete(p.members, s.Subject)
 		p.Absences = slices.DeleteFunc(p.Absences, func(a *Absence) bool { return a.Peer == s.Subject })
 	}

@@ -32,9 +32,12 @@ type Process struct {
 	// Started is its latest start. LastLine is its own log's latest entry, and LastAudited its audit log's.
 	Started, LastLine, LastAudited time.Time
 
-	version string
-	flags   map[string]string
-	down    *Downtime // the latest
+	// Dropped is the line in which a peer took a silent API server out of the Service "kubernetes", or nil.
+	Dropped *observe.Sign
+
+	version, reconciler string
+	flags               map[string]string
+	down                *Downtime // the latest
 }
 
 // LastAlive returns the time of its latest entry in any log.
@@ -124,6 +127,7 @@ func (p *Plane) noteAlive(a *observe.Activity) {
 		w.Role = observe.APIServer
 	}
 	pr := p.processOf(w)
+	pr.Dropped = nil
 	switch {
 	case a.IsAudit && a.End.After(pr.LastAudited):
 		pr.LastAudited = a.End
@@ -145,7 +149,7 @@ func (p *Plane) noteAlive(a *observe.Activity) {
 func (p *Plane) noteLife(s *observe.Sign) {
 	p.noteStore(s)
 	w := s.Witness
-	if w.Role == observe.Unknown && (s.Kind == parser.KindServing || s.Kind == parser.KindShutdown) {
+	if w.Role == observe.Unknown && (s.Kind == parser.KindServing || s.Kind == parser.KindShutdown || s.Kind == observe.KindReconciler) {
 		w.Role = observe.APIServer // every other program of the control plane is known by its name or its start
 	}
 	switch {
@@ -162,10 +166,36 @@ func (p *Plane) noteLife(s *observe.Sign) {
 		p.serve(pr, s.End)
 	case s.Kind == parser.KindShutdown:
 		p.stop(p.processOf(w), s)
+	case s.Kind == parser.KindEtcdElection && s.Reason == parser.ReasonLeaderElected && p.processOf(w).Phase == Starting:
+		p.serve(p.processOf(w), s.End) // etcd 3.4 does not log that it is ready
+	case s.Kind == observe.KindReconciler:
+		p.processOf(w).reconciler = s.Subject
 	case s.Kind == parser.KindUncleanRestart:
-		if d := p.processOf(w).down; d != nil && d.Ending == Booted && s.End.Sub(d.End) < limit.Boot {
-			d.Ending = Killed
-			d.Proof = s
+		p.processOf(w).noteUncleanRestart(s)
+	case s.Kind == parser.KindEndpointsReset:
+		p.noteDropped(s)
+	}
+}
+
+// noteUncleanRestart believes the line only of a server that leases its endpoint. Any other logs it at every start.
+func (pr *Process) noteUncleanRestart(s *observe.Sign) {
+	leases := pr.reconciler == "" || pr.reconciler == "lease"
+	if d := pr.down; leases && d != nil && d.Ending == Booted && s.End.Sub(d.End) < limit.Boot {
+		d.Ending = Killed
+		d.Proof = s
+	}
+}
+
+// noteDropped finds the server whose audit log stopped a lease's length before a peer reset the endpoints.
+func (p *Plane) noteDropped(reset *observe.Sign) {
+	if p.IsSettling("", reset.Span) {
+		return
+	}
+	for _, pr := range p.processes {
+		silent := reset.End.Sub(pr.LastAlive())
+		hasBothLogs := pr.Role == observe.APIServer && pr.Phase == Serving && !pr.LastAudited.IsZero()
+		if hasBothLogs && pr.Machine != reset.Machine && silent > limit.LongSilence && silent < limit.Lasting {
+			pr.Dropped = reset
 		}
 	}
 }
