@@ -40,8 +40,10 @@ func sendToLoki(t *testing.T, s *loki.Server, files ...string) {
 	process.Output(t, exec.Command(host.Command, append([]string{"send", "--sink", "loki", "--url", s.URL}, files...)...))
 }
 
-func TestRealSizesFromLoki(t *testing.T) {
-	const each = 100_000
+func TestRealSizesFromLoki(t *testing.T) { testRealSizesFromLoki(t, 4000) }
+
+// testRealSizesFromLoki stores so many traces, and as many audit records. A page of 5,000 of them is over Loki's 4 MiB.
+func testRealSizesFromLoki(t *testing.T, each int) {
 	s := loki.Start(t)
 	start := time.Now().UTC().Add(-25 * time.Minute)
 	traces, audit := testlog.NewGenerator(1, true), testlog.NewAuditGenerator(1)

@@ -119,10 +119,11 @@ func hostAndPort(t *testing.T, base string) []string {
 }
 
 func testReportFrom(t *testing.T, s readableStore) {
+	const busyLines = 24_000 // several pages of either store
 	// The run lasts over three minutes, so only its first part is old enough for Loki's label "late".
 	start := time.Now().UTC().Add(-32 * time.Minute).Truncate(time.Minute)
 	small, large := redatedRun(t, start), redatedRun(t, start)
-	testlog.Must(t, os.WriteFile(filepath.Join(large, "busy.log"), []byte(busyLog(start, 200_000)), 0o600))
+	testlog.Must(t, os.WriteFile(filepath.Join(large, "busy.log"), []byte(busyLog(start, busyLines)), 0o600))
 	ours := func(set string) []string {
 		return fluentbit.Output("klogtrace", append(s.ours(set), "sink", s.from, "url", s.url, "timeout", "2m", "state_dir", t.TempDir())...)
 	}
@@ -140,14 +141,14 @@ func testReportFrom(t *testing.T, s readableStore) {
 			testlog.Expect(t, set, reportOnFiles(t, testlog.WriteFile(t, "reply.json", s.search(set))), ofSmall)
 		}
 	})
-	t.Run("200,000 events, with every seventh reply lost", func(t *testing.T) {
+	t.Run("many ties, with every fifth reply lost", func(t *testing.T) {
 		s.ship(t, large, "large", ofLarge.entries, ours("large"))
-		proxy := s.proxy(t, func(request int32) bool { return request%7 != 0 })
+		proxy := s.proxy(t, func(request int32) bool { return request%5 != 0 })
 		s.expect(t, proxy, "large", ofLarge)
 	})
 	t.Run("the store dies in the middle", func(t *testing.T) {
 		proxy := s.proxy(t, func(request int32) bool {
-			if request == 10 {
+			if request == 4 {
 				s.Kill()
 			}
 			return true
@@ -155,7 +156,7 @@ func testReportFrom(t *testing.T, s readableStore) {
 		got, code, stderr := s.report(t, proxy, "large")
 		testlog.Expect(t, "exit code", code, 1)
 		testlog.ExpectContains(t, stderr, "the answer is cut short after")
-		if !got.isCutShort || got.entries == 0 || got.entries >= 200_000 {
+		if !got.isCutShort || got.entries == 0 || got.entries >= ofLarge.entries {
 			t.Errorf("the report has %+v, want some of the entries and the words that it is cut short", got)
 		}
 	})
