@@ -45,6 +45,7 @@ func (s *survey) finish() {
 	slices.SortFunc(zoned, time.Time.Compare)
 	for _, log := range s.logs {
 		log.settleYear(dates, s.now)
+		log.dateTimelessLines(dates)
 		if offset, isShown := offsetByCoincidence(log.unzoned, zoned); isShown && !log.showsOffset {
 			log.showsOffset = true
 			log.offset = offset
@@ -96,6 +97,15 @@ func (log *timeEvidence) settleYear(dates []time.Time, now time.Time) {
 	if log.lacksYear && (isShort || now.Sub(start) > 365*day) {
 		log.dating.start = start
 	}
+}
+
+// dateTimelessLines is for a log that starts with lines that show no time, or has only those, as CoreDNS's does.
+// They get a time of their own log, or else the bundle's earliest. Today's would make old trouble look ongoing.
+func (log *timeEvidence) dateTimelessLines(dates []time.Time) {
+	if log.lacksYear || len(dates) == 0 {
+		return
+	}
+	log.dating.start = cmp.Or(log.fullDate, slices.MinFunc(dates, time.Time.Compare))
 }
 
 func inYearNearest(at, date time.Time) time.Time {

@@ -44,6 +44,15 @@ func TestAJournalOfPlainTextGetsItsYear(t *testing.T) {
 	testlog.Expect(t, "time", got.events(t)[0].Get("time"), "2022-05-17T13:02:09Z")
 }
 
+func TestLinesWithoutATimeAreNotDatedToday(t *testing.T) {
+	etcdAt := func(clock string) string {
+		return `{"level":"warn","ts":"2021-03-04T` + clock + `.000Z","caller":"wal/wal.go:1","msg":"slow fdatasync"}` + "\n"
+	}
+	got := readContent(t, "==> coredns [0a] <==\n[INFO] plugin/ready: Still waiting on: \"kubernetes\"\n"+
+		"==> etcd [0b] <==\n[WARNING] a flag is deprecated\n"+etcdAt("06:00:00")+"==> etcd [0c] <==\n"+etcdAt("05:00:00"))
+	testlog.Expect(t, "times", testlog.Column(got.events(t), "time"), "2021-03-04T05:00:00Z 2021-03-04T06:00:00Z 2021-03-04T06:00:00Z 2021-03-04T05:00:00Z")
+}
+
 func TestAFirstLineShowsTheYear(t *testing.T) {
 	for _, first := range []string{"-- Logs begin at Tue 2020-05-12 07:00:00 UTC, end at Sat 2022-01-01 09:00:00 UTC. --", "Log file created at: 2021/12/25 06:59:00"} {
 		events := readContent(t, first+"\n"+oneLine).events(t)

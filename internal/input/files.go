@@ -162,6 +162,7 @@ func (r *reading) readText(f *bundle.File, content *bundle.Content, in *fileGrou
 	}
 	if format.Plain {
 		from.server = f.Server()
+		from.container = f.Container()
 	}
 	to := &feed{reading: r, stream: stream, file: from, progress: func() Progress {
 		p := Progress{Name: f.Name, Bytes: content.Done(), Size: content.Size}

@@ -83,6 +83,18 @@ func TestAnExportNamesClusterAndContainer(t *testing.T) {
 	}
 }
 
+func TestAPathNamesItsContainer(t *testing.T) {
+	for name, want := range map[string]string{
+		"namespaces/n/pods/kube-apiserver-cp-1/cert-syncer/cert-syncer/logs/previous.log": "cert-syncer",
+		"pods/kube-system_etcd-cp-1_0a1b/etcd/3.log.20261225-211400":                      "etcd",
+		"containers/dns-1_kube-system_core-dns-" + strings.Repeat("0a", 32) + ".log":      "core-dns",
+		"pods/cp-1/kube-apiserver.log":                                                    "",
+	} {
+		events := readPaths(t, members{name, oneLine}.folder(t)).events(t)
+		testlog.Expect(t, name, testlog.Column(events, "kubernetes.container_name"), want)
+	}
+}
+
 func TestClustersThatTheUserNamesStayApart(t *testing.T) {
 	stored := string(readContent(t, cp2, "attributes", "cluster=old").lines)
 	dir := members{"a/api.log", cp2, "b.tar", members{"api.log", cp2}.tar(), "c.jsonl", stored, "d.jsonl", stored, "x=y.log", oneLine}.folder(t)

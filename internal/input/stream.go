@@ -19,11 +19,12 @@ import (
 
 // A file is one of those that make up a log, or a store.
 type file struct {
-	name, server, cluster string
-	isPlain               bool // its records are bare lines
-	hasSections           bool
-	mayOverlap            bool
-	survey                *survey // nil for a store
+	name, cluster     string
+	server, container string // as its path shows them
+	isPlain           bool   // its records are bare lines
+	hasSections       bool
+	mayOverlap        bool
+	survey            *survey // nil for a store
 
 	number     uint32 // among all files, from 1
 	recognised bool   // some event of it is in a form that we know
@@ -149,7 +150,7 @@ func (f *file) originOf(source *export.Source) *event.Origin {
 		Server: cmp.Or(source.Server, f.server), Cluster: cmp.Or(f.cluster, source.Cluster),
 	}
 	var keys []byte
-	for _, key := range [][2]string{{`,"container_name":`, source.Container}, {`,"host":`, source.Node}} {
+	for _, key := range [][2]string{{`,"container_name":`, cmp.Or(source.Container, f.container)}, {`,"host":`, source.Node}} {
 		if key[1] != "" {
 			keys = rawjson.AppendString(append(keys, key[0]...), key[1])
 		}

@@ -14,6 +14,23 @@ var mustGatherPaths = []*regexp.Regexp{
 	regexp.MustCompile(`(?:^|/)audit_logs/[^/]+/([^/]+)-audit[.-][^/]*$`),
 }
 
+// containerInPath matches the layouts of must-gather and of the kubelet:
+//
+//	pods/POD/CONTAINER/CONTAINER/logs/current.log
+//	pods/NAMESPACE_POD_UID/CONTAINER/0.log
+//	containers/POD_NAMESPACE_CONTAINER-ID.log
+var containerInPath = regexp.MustCompile(
+	`(?:^|/)(?:pods/[^/_]+/([^/]+)/[^/]+/logs/|pods/[^/_]+_[^/_]+_[^/_]+/([^/]+)/\d+\.log|containers/[^/_]+_[^/_]+_([^/_]+)-[0-9a-f]{64}\.log)`)
+
+// Container returns the container that the path of a file names, or "". It tells an API server from its sidecars and from other pods.
+func (f *File) Container() string {
+	found := containerInPath.FindStringSubmatch(f.Name)
+	if found == nil {
+		return ""
+	}
+	return found[1] + found[2] + found[3]
+}
+
 // GatheredFolder holds all that --save writes. In it are MissingFile, and NODE/LOG or clusters/NAME/NODE/LOG.
 const (
 	GatheredFolder = "klogtrace-logs"
