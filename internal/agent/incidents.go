@@ -2,19 +2,25 @@ package agent
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/klogtrace/klogtrace/internal/agent/live"
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/rules"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/notify"
 	"github.com/klogtrace/klogtrace/internal/pipeline/redact"
 )
 
 // openDiagnosis carries on with the incidents in state_dir.
-func (f *Flusher) openDiagnosis(cfg Config, node string) (err error) {
+func (f *Flusher) openDiagnosis(cfg Config, node string) error {
 	if !cfg.Incidents.Diagnose {
 		return nil
+	}
+	own, err := rules.Load(cfg.Incidents.RulesFile)
+	if err != nil {
+		return err
 	}
 	node = cmp.Or(redact.Name(&f.cfg.Events, cmp.Or(nodeIn(cfg.Delivery.Labels), node)), cfg.Delivery.HostName)
 	env := notify.Env{Node: node, Timeout: cfg.Delivery.Timeout, Log: f.log, Metrics: f.metrics, Now: f.now}
@@ -27,7 +33,7 @@ func (f *Flusher) openDiagnosis(cfg Config, node string) (err error) {
 	var saved live.Saved
 	f.state.readJSON(incidentsFile, &saved)
 	f.diagnosis = live.New(live.Env{
-		Engine:   diagnose.Options{LeaseDeadline: f.cfg.Parser.LeaseDeadline},
+		Engine:   diagnose.Options{LeaseDeadline: f.cfg.Parser.LeaseDeadline, Rules: own},
 		Clusters: live.ClustersOf(f.cfg.Attributes, cfg.Delivery.Labels),
 		Node:     node,
 		Agent:    f.state.agent,
@@ -35,6 +41,7 @@ func (f *Flusher) openDiagnosis(cfg Config, node string) (err error) {
 		Now:      f.now,
 		Metrics:  f.metrics,
 		Notifier: f.notifier,
+		IsHeldUp: f.isHeldUp,
 		Ship:     f.shipIncidents,
 		Save:     func(saved live.Saved) { f.state.writeJSON(incidentsFile, saved) },
 	}, saved)
@@ -51,6 +58,14 @@ func nodeIn(labels []config.Label) string {
 		}
 	}
 	return ""
+}
+
+// isHeldUp reports whether a flush or a retry has been awaited for longer than a busy agent takes.
+func (f *Flusher) isHeldUp() bool {
+	const longestFlush = 5 * time.Second
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.carry.Stopwatch.StoodStill(f.now()) > longestFlush
 }
 
 // shipIncidents puts events in the outbox, from which the timer sends them.

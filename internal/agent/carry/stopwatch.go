@@ -10,9 +10,9 @@ import (
 // flush runs or a retry is awaited. Otherwise an outage would expire every
 // fragment whose rest is in a chunk that Fluent Bit has yet to flush.
 type Stopwatch struct {
-	now     time.Time
-	quiet   time.Duration
-	running int
+	now, ranAt time.Time
+	quiet      time.Duration
+	running    int
 
 	failed map[event.ID]failure
 	// awaited counts the failed chunks that stop the stopwatch.
@@ -32,6 +32,12 @@ type failure struct {
 // Quiet returns how long the stopwatch has run.
 func (s *Stopwatch) Quiet() time.Duration { return s.quiet }
 
+// StoodStill returns for how long it has not run.
+func (s *Stopwatch) StoodStill(now time.Time) time.Duration {
+	s.advance(now)
+	return now.Sub(s.ranAt)
+}
+
 // Tick moves the stopwatch on.
 func (s *Stopwatch) Tick(now time.Time) {
 	s.advance(now)
@@ -45,6 +51,7 @@ func (s *Stopwatch) Tick(now time.Time) {
 func (s *Stopwatch) advance(now time.Time) {
 	if s.running == 0 && s.awaited == 0 {
 		s.quiet += max(now.Sub(s.now), 0)
+		s.ranAt = now
 	}
 	s.now = now
 }

@@ -23,13 +23,16 @@ type cluster struct {
 
 	// These are guarded by the lock of the Diagnosis.
 	watermark watermark
-	missed    diagnose.Span // of the evidence that was dropped since the last turn
+	waiting   []*findings
+	heardAt   time.Time
+	missedTo  time.Time // the latest evidence that was dropped since the last turn
 
-	engine   *diagnose.Engine // nil before the first turn, and after a panic
-	saved    SavedCluster
-	judgedTo time.Time
-	skipped  int
-	open     []*diagnose.Incident
+	engine    *diagnose.Engine // nil before the first turn, and after a panic
+	saved     SavedCluster
+	isUnsaved bool // its incidents have changed since
+	judgedTo  time.Time
+	skipped   int
+	open      []*diagnose.Incident
 	// shippedAt is when each open incident last had an event, by its id.
 	shippedAt map[string]time.Time
 }
@@ -38,12 +41,27 @@ type cluster struct {
 type turn struct {
 	cluster   *cluster
 	found     []*findings
-	missed    diagnose.Span
 	watermark time.Time // zero while it must not move yet
+	// missedTo is the time up to which evidence is known to be missing, or zero.
+	missedTo time.Time
+	// isBlind says that a log may be paused, so that nothing shows the end of an incident.
+	isBlind bool
 }
 
 func newCluster(name string, env *Env, saved SavedCluster) *cluster {
-	return &cluster{name: name, env: env, saved: saved, watermark: newWatermark(saved.Watermark, env.Now())}
+	return &cluster{name: name, env: env, saved: saved, heardAt: env.Now(), watermark: newWatermark(saved.Watermark, env.Now())}
+}
+
+// nextTurn is called under the lock of the Diagnosis.
+func (c *cluster) nextTurn(now time.Time, isHeldUp bool) *turn {
+	t := &turn{cluster: c, found: c.waiting, missedTo: c.missedTo, watermark: c.watermark.move(now, isHeldUp)}
+	t.isBlind = c.watermark.lacksSteadyLog(now)
+	if c.watermark.leavesBehind {
+		t.missedTo = latest(t.missedTo, t.watermark)
+	}
+	c.waiting = nil
+	c.missedTo = time.Time{}
+	return t
 }
 
 // run gives a turn to the engine. After a panic, the next turn has a new engine with the incidents that were last saved.
@@ -61,13 +79,20 @@ func (c *cluster) run(t *turn) (updates []diagnose.Update) {
 	for _, found := range t.found {
 		c.engine.ObserveBatch(&found.batch)
 	}
+	if !t.missedTo.IsZero() {
+		c.engine.Missed(t.missedTo)
+	}
 	if !t.watermark.IsZero() {
+		if t.isBlind {
+			c.engine.Hold(t.watermark)
+		}
 		updates = c.engine.Advance(t.watermark)
 		c.judgedTo = t.watermark
 	}
 	c.env.skip(outOfTime, c.engine.Skipped()-c.skipped)
 	c.skipped = c.engine.Skipped()
 	c.open = c.engine.Open()
+	c.isUnsaved = c.isUnsaved || len(updates)+len(c.open) > 0
 	return c.withReminders(updates)
 }
 
@@ -123,11 +148,16 @@ func (c *cluster) save() SavedCluster {
 	if c.engine == nil || c.judgedTo.IsZero() {
 		return c.saved
 	}
+	if !c.isUnsaved {
+		c.saved.Watermark = c.judgedTo
+		return c.saved
+	}
 	incidents, err := c.engine.Save()
 	if err != nil {
 		c.env.Log.Warn("cannot save the open incidents", "cluster", c.name, "error", err)
 		return c.saved
 	}
 	c.saved = SavedCluster{Watermark: c.judgedTo, Incidents: incidents}
+	c.isUnsaved = false
 	return c.saved
 }

@@ -13,10 +13,11 @@ const mostAhead = time.Minute
 
 // Evidence is what the engines need of some events. Gathering it changes nothing, so it may be thrown away.
 type Evidence struct {
-	diagnosis     *Diagnosis
-	now           time.Time // of the first event
-	byCluster     map[string]*findings
-	fromTheFuture int
+	diagnosis *Diagnosis
+	now       time.Time // of the first event
+	byCluster map[string]*findings
+	// These count the events that were left out.
+	fromTheFuture, judgedBefore int
 
 	// Of the event before, which the next is likely to share.
 	origin *event.Origin
@@ -30,8 +31,9 @@ type findings struct {
 	cluster string
 	batch   diagnose.Batch
 	events  int
-	span    diagnose.Span
-	latest  map[logName]time.Time
+	// from is the time of the earliest event that is wanted, and end that of the latest that came.
+	from, end time.Time
+	latest    map[logName]time.Time
 }
 
 func (f *findings) size() int {
@@ -83,14 +85,18 @@ func (e *Evidence) Add(ev *event.Event) {
 		return
 	}
 	e.turnTo(ev)
-	switch {
-	case !ev.PreciseTime:
+	if !ev.PreciseTime {
 		ev = e.redated(ev)
-	case ahead <= flushDelay && ev.Time.After(e.latest):
-		e.latest = ev.Time
+	} else if ev.Time.After(e.latest) {
+		e.latest = earliest(ev.Time, e.now)
+	}
+	// A file that is read again from its start must not open its incidents again.
+	if ev.Time.Before(e.found.from) {
+		e.judgedBefore++
+		return
 	}
 	e.found.events++
-	e.found.span = cover(e.found.span, diagnose.Span{Start: ev.Time, End: ev.Time})
+	e.found.end = latest(e.found.end, ev.Time)
 	e.found.batch.Add(ev)
 }
 
@@ -120,7 +126,10 @@ func (e *Evidence) findingsOf(cluster string) *findings {
 		e.byCluster = make(map[string]*findings)
 	}
 	if e.byCluster[cluster] == nil {
-		e.byCluster[cluster] = &findings{cluster: cluster, latest: make(map[logName]time.Time)}
+		e.byCluster[cluster] = &findings{
+			cluster: cluster, from: e.diagnosis.resumesAt[cluster], latest: make(map[logName]time.Time),
+			batch: diagnose.Batch{Rules: e.diagnosis.env.Engine.Rules},
+		}
 	}
 	return e.byCluster[cluster]
 }
@@ -153,13 +162,4 @@ func (d *Diagnosis) backlogAt(cluster string, log logName, now time.Time) time.T
 		}
 	}
 	return time.Time{}
-}
-
-// cover returns the span of two, of which the first may be zero.
-func cover(a, b diagnose.Span) diagnose.Span {
-	a.Start = earliest(a.Start, b.Start)
-	if b.End.After(a.End) {
-		a.End = b.End
-	}
-	return a
 }

@@ -46,6 +46,8 @@ type Env struct {
 	Now      func() time.Time
 	Metrics  *metrics.Set     // may be nil
 	Notifier *notify.Notifier // may be nil
+	// IsHeldUp reports whether Fluent Bit has been waiting for a flush or a retry, so that it may have paused tail.
+	IsHeldUp func() bool
 	// Ship takes events of kind incident.
 	Ship func([]*event.Event)
 	// Save keeps what the next start gives to New.
@@ -55,11 +57,12 @@ type Env struct {
 // A Diagnosis finds the incidents in what one agent reads. A nil one finds none.
 type Diagnosis struct {
 	env Env
+	// resumesAt is, for each cluster, the time before which lines were judged by the last run.
+	resumesAt map[string]time.Time
 
 	// mu guards what flushes use, and is never held while an engine runs.
 	mu           sync.Mutex
 	clusters     map[string]*cluster
-	waiting      []*findings
 	waitingBytes int
 
 	// The rest belongs to whoever calls Step.
@@ -70,9 +73,12 @@ type Diagnosis struct {
 
 // New returns a Diagnosis that carries on with the incidents that were saved.
 func New(env Env, saved Saved) *Diagnosis {
-	d := &Diagnosis{env: env, clusters: make(map[string]*cluster), wake: make(chan struct{}, 1)}
+	d := &Diagnosis{env: env, clusters: make(map[string]*cluster), resumesAt: make(map[string]time.Time), wake: make(chan struct{}, 1)}
 	for name, kept := range saved {
 		d.clusters[name] = newCluster(name, &d.env, kept)
+		if kept.Watermark.Before(env.Now()) {
+			d.resumesAt[name] = kept.Watermark.Add(-behindAfter)
+		}
 	}
 	for _, reason := range []skipReason{overload, tooManyClusters, outOfTime} {
 		d.env.skip(reason, 0)
@@ -95,6 +101,7 @@ func (d *Diagnosis) take(e *Evidence) {
 		d.env.skip(outOfTime, e.fromTheFuture)
 		d.env.Log.Warn("lines dated in the future are shipped but not diagnosed; check the clock of the machine that wrote them", "lines", e.fromTheFuture)
 	}
+	d.env.skip(outOfTime, e.judgedBefore)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := d.env.Now()
@@ -120,16 +127,17 @@ func (d *Diagnosis) enqueue(found *findings, now time.Time) {
 		c = newCluster(found.cluster, &d.env, SavedCluster{})
 		d.clusters[found.cluster] = c
 	}
-	for log, latest := range found.latest {
-		c.watermark.heard(log, latest, now)
+	c.heardAt = now
+	for log, reached := range found.latest {
+		c.watermark.heard(log, reached, now)
 	}
 	if d.waitingBytes > maxWaitingBytes {
-		c.missed = cover(c.missed, found.span)
+		c.missedTo = latest(c.missedTo, found.end)
 		d.env.skip(overload, found.events)
 		d.env.Log.Warn("the diagnosis cannot keep up, so some events are shipped but not diagnosed", "events", found.events)
 		return
 	}
-	d.waiting = append(d.waiting, found)
+	c.waiting = append(c.waiting, found)
 	d.waitingBytes += found.size()
 }
 
@@ -184,7 +192,9 @@ func (d *Diagnosis) Step() {
 	turns := d.nextTurns(now)
 	for _, turn := range turns {
 		for _, update := range turn.cluster.run(turn) {
-			events = append(events, d.env.eventOf(update))
+			ev := update.Event(d.env.Agent, d.env.Node)
+			ev.Origin = d.env.Clusters.originOf(turn.cluster.name)
+			events = append(events, ev)
 			if update.Transition == diagnose.Ended {
 				ended = append(ended, update.Incident)
 			}
@@ -205,23 +215,17 @@ func (d *Diagnosis) Step() {
 // nextTurns empties the queue. It forgets the clusters that are gone, to make room for others.
 func (d *Diagnosis) nextTurns(now time.Time) (turns []*turn) {
 	const goneAfter = 2 * time.Hour
+	isHeldUp := d.env.IsHeldUp()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(d.clusters)) {
 		c := d.clusters[name]
-		t := &turn{cluster: c, missed: c.missed, watermark: c.watermark.move(now)}
-		c.missed = diagnose.Span{}
-		for _, found := range d.waiting {
-			if found.cluster == name {
-				t.found = append(t.found, found)
-			}
-		}
+		t := c.nextTurn(now, isHeldUp)
 		turns = append(turns, t)
-		if t.found == nil && len(c.open) == 0 && now.Sub(c.watermark.heardAt) > goneAfter {
+		if len(c.open) == 0 && now.Sub(c.heardAt) > goneAfter {
 			delete(d.clusters, name)
 		}
 	}
-	d.waiting = nil
 	d.waitingBytes = 0
 	return turns
 }

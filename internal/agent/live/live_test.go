@@ -15,7 +15,7 @@ import (
 func newDiagnosis(now *time.Time) *Diagnosis {
 	return New(Env{
 		Log: slog.New(slog.DiscardHandler), Now: func() time.Time { return *now }, Metrics: metrics.NewSet(),
-		Ship: func([]*event.Event) {}, Save: func(Saved) {},
+		IsHeldUp: func() bool { return false }, Ship: func([]*event.Event) {}, Save: func(Saved) {},
 	}, nil)
 }
 
@@ -67,7 +67,7 @@ func TestALineWithoutATimeInABacklogIsNotTakenForNew(t *testing.T) {
 		bare := errorAt(now)
 		bare.Event = &parser.Event{Time: now, Kind: parser.KindPanic, Level: parser.LevelFatal, Message: "panic: boom"}
 		e.Add(bare)
-		testlog.Expect(t, "its age", now.Sub(e.found.span.Start), want)
+		testlog.Expect(t, "its age", now.Sub(e.found.end), want)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 const (
 	// flushDelay is how far the watermark stays behind the logs, for lines that Fluent Bit has read and not flushed.
 	flushDelay = 2 * time.Second
-	// settling is how long the first lines wait for those of other files, and for Fluent Bit's own backlog.
+	// settling is how long the first lines after a start or a pause wait for those of other files, and for Fluent Bit's own backlog.
 	settling = 5 * time.Second
 	// A log that has given no line for this long has been read to its end.
 	idleAfter = 5 * time.Second
@@ -20,7 +20,7 @@ const (
 	// An audit log that has given a line every steadyGap for steadyAfter is not expected to stop.
 	steadyGap, steadyAfter = 10 * time.Second, 30 * time.Second
 	// When every log stops, the watermark goes on for lastWords, so that their last lines are judged.
-	// If a steady one is among them, tail has probably been paused, and it then waits for up to longestPause.
+	// If tail has probably been paused, it then waits for up to longestPause.
 	lastWords, longestPause = 25 * time.Second, 10 * time.Minute
 
 	maxLogs = 1000 // of one cluster
@@ -46,18 +46,20 @@ func (p *position) isBehind() bool { return p.heardAt.Sub(p.latest) > behindAfte
 type watermark struct {
 	logs map[logName]*position
 	at   time.Time
-	// first is where it starts, if the logs end before it has settled.
-	first time.Time
+	// reached is how far the logs got while it was settling.
+	reached time.Time
+	// leavesBehind says that the last move went on without a log that is still being read.
+	leavesBehind bool
 	// These are times of the wall clock.
-	startedAt, movedAt, heardAt, heldSince time.Time
+	settlesAt, movedAt, heardAt, heldSince time.Time
 }
 
 func newWatermark(at, now time.Time) watermark {
-	return watermark{logs: make(map[logName]*position), at: at, startedAt: now, movedAt: now, heardAt: now}
+	return watermark{logs: make(map[logName]*position), at: at, settlesAt: now.Add(settling), movedAt: now, heardAt: now}
 }
 
 // heard notes the time of the latest line that a chunk has of a log.
-func (w *watermark) heard(log logName, latest, now time.Time) {
+func (w *watermark) heard(log logName, reached, now time.Time) {
 	w.heardAt = now
 	p := w.logs[log]
 	if p == nil && len(w.logs) >= maxLogs {
@@ -71,32 +73,35 @@ func (w *watermark) heard(log logName, latest, now time.Time) {
 		p.heardSince = now
 	}
 	p.heardAt = now
-	if latest.After(p.latest) {
-		p.latest = latest
-	}
+	p.latest = latest(p.latest, reached)
 }
 
 // move returns where the watermark is now, or zero while that is not known. It is never in the future.
-func (w *watermark) move(now time.Time) time.Time {
+// isHeldUp says that Fluent Bit is waiting for us, and may have paused tail.
+func (w *watermark) move(now time.Time, isHeldUp bool) time.Time {
 	elapsed := max(now.Sub(w.movedAt), 0)
 	w.movedAt = now
 	maps.DeleteFunc(w.logs, func(_ logName, p *position) bool { return now.Sub(p.heardAt) > longestPause })
+	wasFrozen, wasSetBack := elapsed > lastWords, w.settlesAt.Sub(now) > settling
+	if wasFrozen || wasSetBack || w.isPaused(now, isHeldUp) {
+		w.settlesAt = now.Add(settling)
+	}
 	slowest, isReading := w.slowest(now)
-	if now.Sub(w.startedAt) < settling {
-		if isReading {
-			w.first = slowest
-		}
+	if isReading {
+		w.reached = slowest
+	}
+	if now.Before(w.settlesAt) {
 		return time.Time{}
 	}
-	if w.at.IsZero() {
-		w.at = w.first
-	}
 	switch {
-	case isReading && slowest.After(w.at):
-		w.at = slowest
-	case !isReading && !w.at.IsZero() && !w.isPaused(now):
+	case w.reached.After(w.at):
+		w.at = w.reached
+	case w.at.IsZero(): // no line has shown its time
+		w.at = now.Add(-settling - flushDelay)
+	case !isReading:
 		w.at = w.at.Add(elapsed)
 	}
+	w.reached = time.Time{}
 	if w.at.After(now) {
 		w.at = now.Add(-flushDelay)
 	}
@@ -106,6 +111,7 @@ func (w *watermark) move(now time.Time) time.Time {
 // slowest returns how far the slowest of the logs that are being read has got.
 func (w *watermark) slowest(now time.Time) (at time.Time, isReading bool) {
 	var current, behind time.Time
+	w.leavesBehind = false
 	for _, p := range w.logs {
 		// Lines that were just read show that none has been written since.
 		reached := p.latest.Add(now.Sub(p.heardAt) - flushDelay)
@@ -127,18 +133,25 @@ func (w *watermark) slowest(now time.Time) (at time.Time, isReading bool) {
 	// A long backlog, or a machine whose clock is wrong, must not hide what is happening now.
 	w.heldSince = earliest(w.heldSince, now)
 	if isTooLate := behind.Before(w.at.Add(-behindAfter)); isTooLate || now.Sub(w.heldSince) > longestHold {
+		w.leavesBehind = true
 		return current, true
 	}
 	return behind, true
 }
 
 // isPaused reports whether a silence of all logs is more likely Fluent Bit's than the control plane's.
-func (w *watermark) isPaused(now time.Time) bool {
-	if now.Sub(w.heardAt) <= lastWords {
+func (w *watermark) isPaused(now time.Time, isHeldUp bool) bool {
+	if now.Sub(w.heardAt) <= lastWords || len(w.logs) == 0 {
 		return false
 	}
+	// An audit log that stopped long before the others tells of its own server.
+	return isHeldUp || w.lacksSteadyLog(now) && !w.lacksSteadyLog(w.heardAt)
+}
+
+// lacksSteadyLog reports whether, by some time, an audit log had stopped that was not expected to.
+func (w *watermark) lacksSteadyLog(by time.Time) bool {
 	for log, p := range w.logs {
-		if log.isAudit && p.heardAt.Sub(p.heardSince) >= steadyAfter && w.heardAt.Sub(p.heardAt) <= steadyGap {
+		if log.isAudit && p.heardAt.Sub(p.heardSince) >= steadyAfter && by.Sub(p.heardAt) > steadyGap {
 			return true
 		}
 	}
@@ -148,6 +161,14 @@ func (w *watermark) isPaused(now time.Time) bool {
 // earliest returns the earlier of two times, of which zero is none.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// latest returns the later of two times.
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
 		return b
 	}
 	return a

@@ -32,7 +32,9 @@ func TestWatermark(t *testing.T) {
 		{"follows the wall clock when no line comes", []feed{{server, 0, 60, live}}, 200, 198},
 		{"goes on from the end of a backlog", []feed{{audit, 0, 0, func(int) int { return -9000 }}}, 100, -8902},
 		{"waits when a steady audit log stops with all others", []feed{{audit, 0, 60, live}}, 200, 83},
-		{"waits for ten minutes at most", []feed{{audit, 0, 60, live}}, 700, 123},
+		{"waits for ten minutes at most", []feed{{audit, 0, 60, live}}, 700, 119},
+		{"waits for the slowest file after a pause", []feed{{audit, 0, 60, live}, {etcd, 200, 210, live}, {audit, 203, 210, func(s int) int { return s - 100 }}}, 210, 108},
+		{"starts from the wall clock if no line shows its time", nil, 20, 13},
 		{"does not wait for it while another log is live", []feed{{audit, 0, 60, live}, {etcd, 0, 200, live}}, 200, 198},
 	} {
 		timeOf := func(second int) time.Time { return testlog.ReadAt.Add(time.Duration(second) * time.Second) }
@@ -44,7 +46,7 @@ func TestWatermark(t *testing.T) {
 					w.heard(f.log, timeOf(f.dated(second)), timeOf(second))
 				}
 			}
-			got = w.move(timeOf(second))
+			got = latest(got, w.move(timeOf(second), false))
 		}
 		testlog.Expect(t, "it "+c.name, int(got.Sub(timeOf(0)).Seconds()), c.want)
 	}
