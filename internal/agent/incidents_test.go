@@ -147,8 +147,10 @@ func TestALongIncidentIsShippedEveryTenMinutes(t *testing.T) {
 func TestARetriedChunkCountsOnceAndTheStoreHoldsUpNoNotification(t *testing.T) {
 	n := newNode(t, "kinds", "audit,incident", "queue_limit", "0")
 	n.store.Down = true
+	var chunks [][]byte
 	for range 30 {
 		chunk := n.second(n.time, full)
+		chunks = append(chunks, chunk)
 		n.flush(Retry, chunk, chunk)
 		n.wait(time.Second)
 	}
@@ -158,6 +160,7 @@ func TestARetriedChunkCountsOnceAndTheStoreHoldsUpNoNotification(t *testing.T) {
 		return len(n.texts) == 1
 	})
 	n.store.Down = false
+	n.flush(Done, chunks...)
 	n.idle(2 * time.Minute)
 	n.expectTold(oneOutage, 2)
 	testlog.Expect(t, "failed requests", n.events()[len(n.events())-1].Get("incident.requests.failed"), "120")

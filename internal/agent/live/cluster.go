@@ -80,7 +80,7 @@ func (c *cluster) run(t *turn) (updates []diagnose.Update) {
 		c.engine.ObserveBatch(&found.batch)
 	}
 	if !t.missedTo.IsZero() {
-		c.engine.Missed(t.missedTo)
+		c.engine.Missed(diagnose.Span{Start: t.missedTo, End: t.missedTo})
 	}
 	if !t.watermark.IsZero() {
 		if t.isBlind {
