@@ -2,18 +2,15 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/s2"
 )
 
-// A discarder answers as Loki and Elasticsearch do, and only counts the records.
+// A discarder answers as Loki does, and only counts the records.
 type discarder struct {
 	*httptest.Server
 	records atomic.Int64
@@ -32,27 +29,11 @@ func countDerived(events []byte) int {
 
 func (d *discarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // a short body shows in the count
-	switch {
-	case strings.HasSuffix(r.URL.Path, "/_bulk"):
-		records := bytes.Count(body, []byte("\n")) / 2
-		d.records.Add(int64(records - countDerived(body)))
-		items := strings.Repeat(`{"create":{"status":201}},`, records)
-		w.Header().Set("Content-Type", "application/json")
-		reply := `{"errors":false,"items":[` + strings.TrimSuffix(items, ",") + `]}`
-		w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
-		_, _ = io.WriteString(w, reply)
-		return
-	case r.Header.Get("Content-Type") == "application/x-protobuf":
+	if r.Header.Get("Content-Type") == "application/x-protobuf" {
 		body, _ = s2.Decode(nil, body)
 		d.records.Add(int64(bytes.Count(body, []byte(`{"time":"`)) - countDerived(body)))
-	case r.Method == http.MethodPost:
-		var push struct {
-			Streams []struct{ Values []json.RawMessage }
-		}
-		_ = json.Unmarshal(body, &push)
-		for _, stream := range push.Streams {
-			d.records.Add(int64(len(stream.Values)))
-		}
+	} else {
+		d.records.Add(int64(bytes.Count(body, []byte(`"{\"log\":`)))) // as Fluent Bit's own output writes a line
 	}
 	w.WriteHeader(http.StatusNoContent)
 }

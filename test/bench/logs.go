@@ -8,81 +8,62 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
-	"github.com/klogtrace/klogtrace/test/hostile"
 )
 
-// Ten times this is just within the limit on one line.
-const hostileMegabytes = 6
-
-// lastLine ends a server's log. Fluent Bit 5.1.1 crashes at exit if its multiline parser still holds an entry.
-const lastLine = "the end"
-
-// A logSpec says how a log differs from the usual one.
+// A logSpec is a log that can be generated.
 type logSpec struct {
-	tenfold, onlyTraces, cri, audit bool
-	hostile                         string // a name in hostile.Logs
+	name  string
+	write func(*generated)
 }
 
-// fileName is the same for the same spec and size, so that a later run finds the log.
-func (spec logSpec) fileName() string {
-	words := append([]string{fmt.Sprint(*megabytes, "MB")}, strings.Fields(spec.hostile)...)
-	for word, applies := range map[string]bool{"tenfold": spec.tenfold, "traces": spec.onlyTraces, "cri": spec.cri, "audit": spec.audit} {
-		if applies {
-			words = append(words, word)
-		}
-	}
-	slices.Sort(words)
-	return strings.Join(words, "-") + ".log"
-}
+var (
+	serverLog   = &logSpec{"server", writeServerLog}
+	auditLog    = &logSpec{"audit", writeAuditLog}
+	healthyHour = &logSpec{"healthy-hour", writeHealthyHour}
+	recording   = &logSpec{"recording", writeRecording}
+)
 
 // A generated log has its counts in a file beside it, which is written last.
 type generated struct {
-	path           string
 	Lines, Entries int
-	Slow           int // traces, or the audit records of slow requests
+	Slow           int // the audit records of slow requests
+
+	path  string
+	out   *bufio.Writer
+	bytes int
 }
 
-// log generates a log, unless the directory has it.
-func (b *bench) log(spec logSpec) (*generated, error) {
-	log := &generated{path: filepath.Join(b.dir, spec.fileName())}
-	countsPath := log.path + ".json"
-	if counts, err := os.ReadFile(countsPath); err == nil {
-		return log, json.Unmarshal(counts, log)
+// log generates a log, unless the directory has it. It leaves the log in the page cache, so that no run waits for the disk.
+func (b *bench) log(spec *logSpec) (*generated, error) {
+	path, err := filepath.Abs(filepath.Join(b.dir, fmt.Sprintf("%s-%dMB.log", spec.name, *megabytes)))
+	if err != nil {
+		return nil, err
 	}
-	if err := log.write(spec); err != nil {
+	log := &generated{path: path}
+	if counts, err := os.ReadFile(path + ".json"); err == nil {
+		return log, errors.Join(json.Unmarshal(counts, log), log.warm())
+	}
+	if err := log.generate(spec); err != nil {
 		return nil, err
 	}
 	counts, _ := json.Marshal(log) // numbers cannot fail
-	return log, os.WriteFile(countsPath, counts, 0o600)
+	return log, os.WriteFile(path+".json", counts, 0o600)
 }
 
-func (log *generated) write(spec logSpec) error {
+func (log *generated) generate(spec *logSpec) error {
 	file, err := os.Create(log.path)
 	if err != nil {
 		return err
 	}
-	times := 1
-	if spec.tenfold {
-		times = 10
-	}
-	out := bufio.NewWriter(file) // Flush reports its errors
-	switch size := times * *megabytes * 1e6; {
-	case spec.hostile != "":
-		hostile.Logs[spec.hostile].Write(out, times*hostileMegabytes)
-	case spec.audit:
-		log.writeAudit(out, size)
-	default:
-		log.writeKlog(out, size, spec)
-	}
+	log.out = bufio.NewWriter(file)
+	spec.write(log)
 	// Without the sync, a later run would pay for writing the log to the disk.
-	return errors.Join(out.Flush(), file.Sync(), file.Close())
+	return errors.Join(log.out.Flush(), file.Sync(), file.Close())
 }
 
-// warm reads the log into the page cache, so that no run pays for the disk where another does not.
 func (log *generated) warm() error {
 	file, err := os.Open(log.path)
 	if err != nil {
@@ -92,33 +73,46 @@ func (log *generated) warm() error {
 	return errors.Join(err, file.Close())
 }
 
-func (log *generated) writeKlog(out *bufio.Writer, size int, spec logSpec) {
-	form := testlog.Forms["plain"]
-	if spec.cri {
-		form = testlog.Forms["cri"]
-	}
-	g := testlog.NewGenerator(1, spec.onlyTraces)
-	write := func(line string) {
-		_, _ = out.WriteString(testlog.Join(form(line, g.Now)))
-		size -= len(line) + 1
-		log.Lines++
-	}
-	for size > 0 {
-		for _, line := range g.Next() {
-			write(line)
-		}
-	}
-	write(lastLine)
-	log.Entries = g.Entries + 1
-	log.Slow = g.Traces
+func (log *generated) add(entry ...string) {
+	text := testlog.Join(entry)
+	_, _ = log.out.WriteString(text) // Flush returns the error
+	log.bytes += len(text)
+	log.Lines += len(entry)
+	log.Entries++
 }
 
-func (log *generated) writeAudit(out *bufio.Writer, size int) {
-	g := testlog.NewAuditGenerator(1)
-	for ; size > 0; log.Lines++ {
-		written, _ := out.WriteString(g.Next() + "\n")
-		size -= max(written, 1)
+func (log *generated) isFull() bool { return log.bytes >= *megabytes*1e6 }
+
+func writeServerLog(log *generated) {
+	for g := testlog.NewGenerator(1, false); !log.isFull(); {
+		log.add(g.Next()...)
 	}
-	log.Entries = log.Lines
+	log.add("the end") // so that no pipeline still holds a block at its exit
+}
+
+func writeAuditLog(log *generated) {
+	g := testlog.NewAuditGenerator(1)
+	for !log.isFull() {
+		log.add(g.Next())
+	}
 	log.Slow = g.Slow
+}
+
+// writeHealthyHour writes an hour of 20 quick requests a second.
+func writeHealthyHour(log *generated) {
+	g := testlog.NewAuditGenerator(1)
+	for start := g.Now; log.Entries < 20*3600; {
+		g.Now = start.Add(time.Duration(log.Entries) * time.Second / 20)
+		slowBefore := g.Slow
+		if record := g.Next(); g.Slow == slowBefore {
+			log.add(record)
+		}
+	}
+}
+
+// writeRecording copies the audit log of a real API server that was taken through one fault after another.
+func writeRecording(log *generated) {
+	for _, record := range testlog.Lines("logs/incidents/v1.33-v2/audit.log.gz") {
+		log.add(record)
+	}
 }

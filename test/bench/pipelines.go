@@ -1,0 +1,115 @@
+package main
+
+import (
+	"errors"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/test/fluentbit"
+	"github.com/klogtrace/klogtrace/test/host"
+)
+
+// A pipeline is one way to take one log to its output.
+type pipeline struct {
+	name    string
+	log     *logSpec
+	expect  expectation
+	prepare preparer
+	results []result
+}
+
+// A preparer returns a command that reads a log to its end. It is run in dir, and its output is the file outputName there.
+type preparer func(log, dir string) (*exec.Cmd, error)
+
+const (
+	runDir     = "."
+	outputName = "out.json"
+)
+
+func newPipeline(name string, log *logSpec, expect expectation, prepare preparer) *pipeline {
+	return &pipeline{name: log.name + ", " + name, log: log, expect: expect, prepare: prepare}
+}
+
+// unpaced lets a backlog go to Loki as fast as it is read, and all of it before the exit.
+// The two rates keep their ratio, so a kind is spread over as many streams as by default.
+var unpaced = []string{"stream_rate", "1G", "total_rate", "4G", "exit_timeout", "5m"}
+
+// ourLoki runs conf/loki.conf with more options, unpaced, into the discarder.
+func (b *bench) ourLoki(options ...string) preparer {
+	return b.shipped(lokiConfig(slices.Concat(unpaced, options)), b.target.URL)
+}
+
+func lokiConfig(options []string) string {
+	config := testlog.ReadRoot("conf/loki.conf")
+	for option := range slices.Chunk(options, 2) {
+		config += "    " + strings.Join(option, " ") + "\n"
+	}
+	return config
+}
+
+// stockLoki is the same input with Fluent Bit's own output for Loki.
+func (b *bench) stockLoki() preparer {
+	target, _ := url.Parse(b.target.URL) // the server's own
+	return b.shipped("@INCLUDE input.conf\n", b.target.URL, fluentbit.Output("loki", "host", target.Hostname(), "port", target.Port())...)
+}
+
+// shipped runs a config beside the shipped ones, whose input is made to end with the log.
+func (b *bench) shipped(config, url string, args ...string) preparer {
+	return func(log, dir string) (*exec.Cmd, error) {
+		write := func(name, content string) error {
+			return os.WriteFile(filepath.Join(dir, "conf", name), []byte(content), 0o600)
+		}
+		cmd := exec.Command(string(b.fluentBit), append([]string{"-c", "conf/bench.conf"}, args...)...)
+		cmd.Env = append(os.Environ(), "KLOGTRACE_LOG="+log, "KLOGTRACE_URL="+url)
+		return cmd, errors.Join(
+			fluentbit.Install(dir),
+			write("bench.conf", config),
+			write("input.conf", testlog.ReadRoot("conf/input.conf")+"    Exit_On_Eof On\n"),
+			write("service.conf", testlog.ReadRoot("conf/service.conf")+"    Grace 120\n"))
+	}
+}
+
+// ourFile returns the arguments that load the plugin as the output, with the sink file.
+func ourFile(options ...string) []string {
+	options = append([]string{"sink", "file", "path", outputName}, options...)
+	return append([]string{"-e", host.Plugin}, fluentbit.Output("klogtrace", options...)...)
+}
+
+// baseline runs a config of the directory baseline with an output.
+func (b *bench) baseline(config string, output []string) preparer {
+	return func(log, _ string) (*exec.Cmd, error) {
+		cmd := exec.Command(string(b.fluentBit), append([]string{"-c", testlog.Root("test", "bench", "baseline", config)}, output...)...)
+		cmd.Env = append(os.Environ(), "IN="+log)
+		return cmd, nil
+	}
+}
+
+// command runs a program with the log as its last argument.
+func command(program string, args ...string) preparer {
+	return func(log, _ string) (*exec.Cmd, error) { return exec.Command(program, append(args, log)...), nil }
+}
+
+// leanPreset returns the names and values of the options by which conf/lean.conf sends less.
+func leanPreset() (options []string) {
+	notOfThePreset := []string{"name", "match", "retry_limit", "state_dir", "sink", "url", "#", ""}
+	_, section, _ := strings.Cut(testlog.ReadRoot("conf/lean.conf"), "[OUTPUT]")
+	for line := range strings.Lines(section) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if !slices.Contains(notOfThePreset, strings.ToLower(name)) {
+			options = append(options, name, strings.TrimSpace(value))
+		}
+	}
+	return options
+}
+
+func asFlags(options []string) (flags []string) {
+	for option := range slices.Chunk(options, 2) {
+		flags = append(flags, "--"+strings.ReplaceAll(option[0], "_", "-")+"="+option[1])
+	}
+	return flags
+}
