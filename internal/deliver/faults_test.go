@@ -124,6 +124,8 @@ type dividingStore struct{ *sinktest.Store }
 
 func (dividingStore) BatchBytes() int { return 2 << 20 }
 
+func (dividingStore) GroupOf(*sink.Item) int64 { return 0 }
+
 func TestOnlyASinkThatDividesBatchesGetsLargeOnes(t *testing.T) {
 	for divides, want := range map[bool]int{false: 3, true: 1} {
 		r := newRig(t, "queue_limit", "0")

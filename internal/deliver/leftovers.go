@@ -54,7 +54,7 @@ func (ls *leftovers) take(from *spool, r *record) {
 		ls.queue.reportRefused(refused)
 	}
 	if parked != nil {
-		l.parked = slices.Clone(new(record).encode(nil, parked)) // without the room for the worst case
+		l.parked = slices.Clone(new(packer).encode(parked, 0).frame) // without the room for the worst case
 	}
 	ls.list = append(ls.list, l)
 	ls.bytes += l.size()

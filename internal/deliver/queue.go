@@ -34,7 +34,7 @@ type queue struct {
 	putMu sync.Mutex // keeps puts side by side from passing the limit together
 	// Memory that puts use again.
 	ofLane []*sink.Item
-	frame  []byte
+	packer packer
 }
 
 // A lane is the waiting events of one [sink.Lane].
@@ -55,6 +55,7 @@ func openQueue(env Env, limit int64) (*queue, error) {
 	const largestSegment = 2 << 20
 	segmentBytes := min(limit/8, largestSegment)
 	q := &queue{Env: env, limit: limit, wake: make(chan struct{}, 1)}
+	q.packer.divider, _ = env.Sink.(sink.Divider)
 	for name := sink.Trouble; name <= sink.Routine; name++ {
 		waiting, err := openSpool(env, spoolNames[name], segmentBytes)
 		if err != nil {
@@ -98,13 +99,10 @@ func (q *queue) usage() (u usage) {
 	return u
 }
 
-// hasRoom keeps the last eighth of the limit from routine events, so that trouble still finds room behind their backlog.
+// hasRoom keeps a sixteenth of the limit for each earlier lane, so that trouble still finds room behind a backlog.
 // While no event is waiting, one record may pass the limit, or a large one would never fit.
 func (q *queue) hasRoom(l *lane, size int) bool {
-	limit := q.limit
-	if l.name == sink.Routine {
-		limit -= limit / 8
-	}
+	limit := q.limit - q.limit/16*int64(l.name-sink.Trouble)
 	u := q.usage()
 	return u.total()+int64(size) <= limit || u.waiting == 0 && u.total() < limit
 }
@@ -144,7 +142,7 @@ func laneOf(item *sink.Item) sink.Lane {
 func (q *queue) putInLane(l *lane, items []*sink.Item) error {
 	for len(items) > 0 {
 		batch, size := firstBatch(items, recordBytes)
-		err := q.appendRecord(l, newRecord(size), batch)
+		err := q.appendRecord(l, q.packer.encode(batch, size), batch)
 		switch {
 		case err == nil:
 			items = items[len(batch):]
@@ -158,17 +156,13 @@ func (q *queue) putInLane(l *lane, items []*sink.Item) error {
 	return nil
 }
 
-// appendRecord encodes items in an empty record, and marks them as accepted if it succeeds.
+// appendRecord appends the record of some items, and marks them as accepted if it succeeds.
 func (q *queue) appendRecord(l *lane, r *record, items []*sink.Item) error {
-	data := r.encode(q.frame[:0], items)
-	if cap(data) <= 2*recordBytes {
-		q.frame = data
-	}
-	if !q.hasRoom(l, len(data)) {
+	if !q.hasRoom(l, len(r.frame)) {
 		r.release()
 		return errNoRoom
 	}
-	if err := l.append(data, r); err != nil {
+	if err := l.append(r.frame, r); err != nil {
 		return err
 	}
 	sink.Settle(items, sink.Accepted, "")

@@ -2,40 +2,43 @@ package deliver
 
 import (
 	"encoding/binary"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/klauspost/compress/s2"
-
 	"github.com/klogtrace/klogtrace/internal/deliver/frame"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/sink"
+	"github.com/klogtrace/klogtrace/internal/sink/pack"
 )
 
 // A record is some events in one frame of the queue. This is part of the
 // state format, so any change needs a new version and a migration.
 //
-// The payload is the number of events, and then one S2 block, which we write in its Snappy subset.
-// In the block, each event is:
+// The payload is the number of events, a zero, and the number of packs. Each pack follows:
+//
+//	kind, level, the length of its block (four bytes, little-endian), the block
+//
+// Then comes each event in its order. Its time and line are those of the next entry of its pack.
 //
 //	1 if a description follows, or 0 if it is that of the event before
 //	description: since (seconds, nanoseconds), tag, stream, node, server
-//	id (16 bytes), time (seconds, nanoseconds), kind, level, line
+//	id (16 bytes), the number of its pack
 //
 // A number is a signed varint, and a text is its length and its bytes.
 
-// maxRecordBytes is far above the largest event. It keeps a damaged length from taking all memory.
-const maxRecordBytes = 256 << 20
+const (
+	// recordBytes is the most that the lines of a record take, unless it has only one.
+	recordBytes = 512 << 10
+	// packBytes is the same for a pack. Snappy looks no further back, and several fit in a request to Loki.
+	packBytes = 60 << 10
+)
 
-// recordBytes is the most that the lines of a record take, unless it has only one.
-const recordBytes = 512 << 10
-
-// A record is the events of one frame. The lines of its items point into plain, the block before its compression.
+// A record is the events of one frame. Their lines point into entries, and their packs into frame.
 type record struct {
-	items []sink.Item
-	plain []byte
+	items   []sink.Item
+	entries []byte
+	frame   []byte
 	place
 }
 
@@ -46,178 +49,141 @@ type place struct {
 	events  int
 }
 
-// fullRecordBytes is the memory of a pooled record: its lines, and a quarter more for the other fields.
-const fullRecordBytes = recordBytes + recordBytes/4
+// fullRecordBytes is the size of the entries of a pooled record: its lines, and an eighth more for their times.
+const fullRecordBytes = recordBytes + recordBytes/8
 
-var spareRecords = sync.Pool{New: func() any { return &record{plain: make([]byte, 0, fullRecordBytes)} }}
+var spareRecords = sync.Pool{New: func() any { return &record{entries: make([]byte, 0, fullRecordBytes)} }}
 
 // newRecord returns a record for about so many bytes. A small one has memory of its own, as thousands may be held at once.
 func newRecord(size int) *record {
-	if size < recordBytes/4 {
-		return &record{plain: make([]byte, 0, size+size/4)}
+	if size < recordBytes/8 {
+		return &record{entries: make([]byte, 0, size+size/4)}
 	}
 	return spareRecords.Get().(*record)
 }
 
 // release hands the memory of a pooled record to the next newRecord.
 func (r *record) release() {
-	if fullRecordBytes <= cap(r.plain) && cap(r.plain) <= 2*fullRecordBytes {
+	if fullRecordBytes <= cap(r.entries) && cap(r.entries) <= 2*fullRecordBytes {
 		r.place = place{}
 		spareRecords.Put(r)
 	}
 }
 
-// encode fills the record with pending copies of items, and returns their frame in the memory of dst.
-func (r *record) encode(dst []byte, items []*sink.Item) []byte {
-	r.plain = r.plain[:0]
-	r.items = slices.Grow(r.items[:0], len(items))
-	ends := make([]int, len(items))
-	for i, item := range items {
-		if i > 0 && items[i-1].Origin == item.Origin && items[i-1].Since.Equal(item.Since) {
-			r.plain = binary.AppendVarint(r.plain, 0)
-		} else {
-			r.plain = binary.AppendVarint(r.plain, 1)
-			r.plain = appendDescription(r.plain, item)
-		}
-		r.plain = appendEvent(r.plain, item)
-		ends[i] = len(r.plain)
-	}
-	for i, item := range items {
-		r.items = append(r.items, sink.Item{Encoded: item.Encoded, Since: item.Since})
-		r.items[i].Line = r.plain[ends[i]-len(item.Line) : ends[i] : ends[i]]
-	}
-	dst = append(dst[:0], make([]byte, frame.HeaderSize)...)
-	dst = binary.AppendVarint(dst, int64(len(items)))
-	dst = slices.Grow(dst, s2.MaxEncodedLen(len(r.plain)))
-	block := s2.EncodeSnappy(dst[len(dst):cap(dst)], r.plain)
-	dst = dst[:len(dst)+len(block)]
-	frame.Seal(dst)
-	return dst
+func (r *record) memory() int { return cap(r.entries) + cap(r.frame) }
+
+// A packer sorts the events of a record into packs. The zero value is ready, and its memory is used again.
+type packer struct {
+	// divider, if set, says which events it would send in one request.
+	divider sink.Divider
+
+	open    map[packKey]int // the number of the pack that takes such events
+	members [][]int         // the indices of each pack's events
+	sizes   []int
+	packOf  []int // for each event
 }
+
+type packKey struct {
+	kind, level string
+	group       int64
+}
+
+func (p *packer) sort(items []*sink.Item) {
+	if p.open == nil {
+		p.open = make(map[packKey]int)
+	}
+	clear(p.open)
+	p.members = p.members[:0]
+	p.sizes = p.sizes[:0]
+	p.packOf = p.packOf[:0]
+	for i, item := range items {
+		key := packKey{kind: item.Kind, level: item.Level}
+		if p.divider != nil {
+			key.group = p.divider.GroupOf(item)
+		}
+		number, isOpen := p.open[key]
+		if !isOpen || p.sizes[number]+len(item.Line) > packBytes {
+			number = p.addPack()
+			p.open[key] = number
+		}
+		p.members[number] = append(p.members[number], i)
+		p.sizes[number] += len(item.Line)
+		p.packOf = append(p.packOf, number)
+	}
+}
+
+func (p *packer) addPack() (number int) {
+	number = len(p.members)
+	p.members = slices.Grow(p.members, 1)[:number+1]
+	p.members[number] = p.members[number][:0]
+	p.sizes = append(p.sizes, 0)
+	return number
+}
+
+// encode returns a record of pending copies of items, whose lines have a size.
+func (p *packer) encode(items []*sink.Item, size int) *record {
+	p.sort(items)
+	r := newRecord(size)
+	r.items = slices.Grow(r.items[:0], len(items))[:len(items)]
+	r.entries = r.entries[:0]
+	r.frame = append(r.frame[:0], make([]byte, frame.HeaderSize)...)
+	r.frame = appendNumber(r.frame, len(items))
+	r.frame = appendNumber(r.frame, 0)
+	r.frame = appendNumber(r.frame, len(p.members))
+	packs := make([]pack.Pack, len(p.members))
+	for number, members := range p.members {
+		r.addPack(&packs[number], items, members)
+	}
+	for i, item := range items {
+		if i > 0 && haveOneDescription(items[i-1], item) {
+			r.frame = appendNumber(r.frame, 0)
+		} else {
+			r.frame = appendDescription(appendNumber(r.frame, 1), item)
+		}
+		r.frame = append(r.frame, item.ID[:]...)
+		r.frame = appendNumber(r.frame, p.packOf[i])
+	}
+	frame.Seal(r.frame)
+	return r
+}
+
+// addPack copies the items at some indices, and compresses them.
+func (r *record) addPack(p *pack.Pack, items []*sink.Item, indices []int) {
+	start := len(r.entries)
+	for _, i := range indices {
+		item, copied := items[i], &r.items[i]
+		*copied = sink.Item{Encoded: item.Encoded, Since: item.Since, Pack: p}
+		r.entries, copied.Line = pack.AppendEntry(r.entries, item.JSON(), item.Time, nil)
+	}
+	r.frame = appendText(r.frame, items[indices[0]].Kind)
+	r.frame = appendText(r.frame, items[indices[0]].Level)
+	lengthAt := len(r.frame)
+	r.frame = pack.AppendBlock(append(r.frame, make([]byte, lengthBytes)...), r.entries[start:])
+	*p = pack.Pack{Events: len(indices), Block: r.frame[lengthAt+lengthBytes:]}
+	binary.LittleEndian.PutUint32(r.frame[lengthAt:], uint32(len(p.Block)))
+}
+
+// lengthBytes is the size of a block's length, which is written after the block.
+const lengthBytes = 4
+
+func haveOneDescription(a, b *sink.Item) bool {
+	return a.Since.Equal(b.Since) && (a.Origin == b.Origin || storedPart(a.Origin) == storedPart(b.Origin))
+}
+
+func storedPart(o *event.Origin) [4]string { return [4]string{o.Tag, o.Stream, o.Node, o.Server} }
 
 func appendDescription(dst []byte, item *sink.Item) []byte {
 	dst = appendTime(dst, item.Since)
-	dst = appendText(dst, item.Origin.Tag)
-	dst = appendText(dst, item.Origin.Stream)
-	dst = appendText(dst, item.Origin.Node)
-	return appendText(dst, item.Origin.Server)
-}
-
-func appendEvent(dst []byte, item *sink.Item) []byte {
-	dst = append(dst, item.ID[:]...)
-	dst = appendTime(dst, item.Time)
-	dst = appendText(dst, item.Kind)
-	dst = appendText(dst, item.Level)
-	return appendText(dst, item.Line)
+	for _, text := range storedPart(item.Origin) {
+		dst = appendText(dst, text)
+	}
+	return dst
 }
 
 func appendTime(dst []byte, t time.Time) []byte {
-	dst = binary.AppendVarint(dst, t.Unix())
-	return binary.AppendVarint(dst, int64(t.Nanosecond()))
+	return appendNumber(binary.AppendVarint(dst, t.Unix()), t.Nanosecond())
 }
 
-func appendText[Text string | []byte](dst []byte, text Text) []byte {
-	dst = binary.AppendVarint(dst, int64(len(text)))
-	return append(dst, text...)
-}
+func appendText(dst []byte, text string) []byte { return append(appendNumber(dst, len(text)), text...) }
 
-var errBadRecord = errors.New("a record cannot be read")
-
-// eventsIn returns the number of events in a payload, without decoding them.
-func eventsIn(payload []byte) int {
-	count, _ := binary.Varint(payload)
-	return int(max(count, 0))
-}
-
-// decodeRecord reads a payload.
-func decodeRecord(payload []byte) (*record, error) {
-	in := fieldReader{rest: payload}
-	count := in.number()
-	size, err := s2.DecodedLen(in.rest)
-	if err != nil || size > maxRecordBytes {
-		return nil, errBadRecord
-	}
-	r := newRecord(size)
-	if r.plain, err = s2.Decode(r.plain[:cap(r.plain)], in.rest); err != nil {
-		return nil, errBadRecord
-	}
-	in.rest = r.plain
-	r.items = r.items[:0]
-	var item sink.Item
-	for len(in.rest) > 0 {
-		if in.number() != 0 {
-			in.readDescription(&item)
-		}
-		in.readEvent(&item)
-		if in.failed || item.Origin == nil || len(item.Line) == 0 {
-			return nil, errBadRecord
-		}
-		r.items = append(r.items, item)
-	}
-	if int64(len(r.items)) != count {
-		return nil, errBadRecord
-	}
-	return r, nil
-}
-
-// A fieldReader reads the fields of a record. After a failure it returns zeros.
-type fieldReader struct {
-	rest   []byte
-	failed bool
-}
-
-func (in *fieldReader) readDescription(item *sink.Item) {
-	item.Since = in.time()
-	item.Origin = new(event.Origin)
-	item.Origin.Tag = string(in.text())
-	item.Origin.Stream = string(in.text())
-	item.Origin.Node = string(in.text())
-	item.Origin.Server = string(in.text())
-}
-
-func (in *fieldReader) readEvent(item *sink.Item) {
-	copy(item.ID[:], in.take(int64(len(item.ID))))
-	item.Time = in.time()
-	in.updateText(&item.Kind)
-	in.updateText(&item.Level)
-	item.Line = in.text()
-}
-
-// updateText allocates only if the text differs from that of the event before.
-func (in *fieldReader) updateText(field *string) {
-	if text := in.text(); *field != string(text) {
-		*field = string(text)
-	}
-}
-
-func (in *fieldReader) time() time.Time {
-	seconds := in.number()
-	return time.Unix(seconds, in.number()).UTC()
-}
-
-func (in *fieldReader) text() []byte { return in.take(in.number()) }
-
-func (in *fieldReader) number() int64 {
-	value, size := binary.Varint(in.rest)
-	if size <= 0 {
-		in.fail()
-		return 0
-	}
-	in.rest = in.rest[size:]
-	return value
-}
-
-func (in *fieldReader) take(size int64) []byte {
-	if size < 0 || size > int64(len(in.rest)) {
-		in.fail()
-		return nil
-	}
-	taken := in.rest[:size:size]
-	in.rest = in.rest[size:]
-	return taken
-}
-
-func (in *fieldReader) fail() {
-	in.rest = nil
-	in.failed = true
-}
+func appendNumber(dst []byte, n int) []byte { return binary.AppendVarint(dst, int64(n)) }

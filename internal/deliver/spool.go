@@ -15,7 +15,7 @@ import (
 )
 
 // mostCachedBytes bounds the records that a spool keeps in memory for its reader. The events of a usual chunk fit.
-const mostCachedBytes = 6 << 20
+const mostCachedBytes = 8 << 20
 
 // A spool is a directory of segments, which gives records back in the order they came.
 // Any goroutine may append, and one reads.
@@ -113,7 +113,7 @@ func (s *spool) append(data []byte, r *record) error {
 		seg.read = seg.size
 		seg.unfinished++
 		s.cached = append(s.cached, r)
-		s.cachedBytes += cap(r.plain)
+		s.cachedBytes += r.memory()
 	default:
 		r.release()
 	}

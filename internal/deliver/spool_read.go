@@ -56,7 +56,7 @@ func (s *spool) advance() (cached *record, more bool, err error) {
 	if len(s.cached) > 0 {
 		cached = s.cached[0]
 		s.cached = slices.Delete(s.cached, 0, 1)
-		s.cachedBytes -= cap(cached.plain)
+		s.cachedBytes -= cached.memory()
 		return cached, true, nil
 	}
 	inOrder := slices.All(s.segments)

@@ -4,10 +4,10 @@ package sink
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/sink/pack"
 )
 
 // An Outcome is what has become of an event.
@@ -30,6 +30,8 @@ type Item struct {
 	Lane    Lane // zero if the event is only known as JSON
 	Outcome Outcome
 	Reason  string
+	// Pack, if set, holds the event and others, already compressed.
+	Pack *pack.Pack
 }
 
 // A Sink is safe for concurrent use.
@@ -47,6 +49,8 @@ type Divider interface {
 	Sink
 	// BatchBytes returns the size of a batch that fills its requests, and takes well under a second to send.
 	BatchBytes() int
+	// GroupOf tells apart the events of one kind and level that it would not send in one request. The queue packs them apart.
+	GroupOf(item *Item) int64
 }
 
 // A Selector is a Sink that has a form for only some events.
@@ -55,20 +59,6 @@ type Selector interface {
 	// Takes reports whether Send would not skip an event.
 	Takes(item *Item) bool
 }
-
-// The error of a Send wraps one of these where it applies.
-var (
-	// ErrTooLarge says that the batch might pass in smaller parts.
-	ErrTooLarge = errors.New("request too large")
-	// ErrBusy says that the target asks every sender to slow down, as with a 429.
-	ErrBusy = errors.New("the target is busy")
-	// ErrUnreachable says that the target gave no answer, so that no event can be at fault.
-	ErrUnreachable = errors.New("the target does not answer")
-	// ErrEventsAtFault says that the target works, and cannot take the events that are still pending until later.
-	ErrEventsAtFault = errors.New("the target takes other events, but fails on these")
-	// ErrClosed says that nothing can be sent ever again, as after a broken pipe.
-	ErrClosed = errors.New("the target is closed")
-)
 
 // Settle gives the items that are still pending one outcome.
 func Settle(batch []*Item, outcome Outcome, reason string) {

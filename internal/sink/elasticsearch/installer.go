@@ -20,7 +20,8 @@ import (
 	"github.com/klogtrace/klogtrace/internal/sink/push"
 )
 
-const firstPause, longestPause = time.Second, 10 * time.Minute
+// askAgainAfter is how long writes go on without the template, before a denied one is tried again.
+const askAgainAfter = time.Minute
 
 // errDenied marks a reply that may never change, so that events must not wait for it to.
 var errDenied = errors.New("denied")
@@ -37,7 +38,6 @@ type installer struct {
 	mu      sync.Mutex
 	done    bool
 	nextTry time.Time // after a denial
-	pause   time.Duration
 }
 
 // ensure fails only for trouble that may pass. A write before the template
@@ -58,8 +58,7 @@ func (in *installer) ensure(ctx context.Context) error {
 	}
 	in.log.Warn("the index template is not installed, so field types may be guessed; "+
 		"mend what the target names, such as the right manage_index_templates, or install it yourself and turn off manage_template", "template", in.destination.templateName(), "error", err)
-	in.pause = min(max(2*in.pause, firstPause), longestPause)
-	in.nextTry = time.Now().Add(in.pause)
+	in.nextTry = time.Now().Add(askAgainAfter)
 	return nil
 }
 

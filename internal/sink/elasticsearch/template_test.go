@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
@@ -66,10 +65,11 @@ func TestADeniedTemplateIsTriedAgain(t *testing.T) {
 		rec.mu.Lock()
 		rec.answers, rec.requests = allowed, ""
 		rec.mu.Unlock()
-		testlog.Eventually(t, "the template", 10*time.Second, func() bool {
-			s.Try(sinktest.Parse(sinktest.Head + "x"))
-			return strings.Contains(rec.requests, "PUT ")
-		})
+		s.Try(sinktest.Parse(sinktest.Head + "x"))
+		installer := s.Sink.(*bulkSink).template
+		installer.nextTry = installer.nextTry.Add(-askAgainAfter)
+		s.Try(sinktest.Parse(sinktest.Head + "x"))
+		testlog.ExpectContains(t, rec.requests, "PUT ")
 		testlog.Expect(t, "it comes before the first write", strings.Index(rec.requests, "PUT ") < strings.Index(rec.requests, "POST "), writesToo)
 	}
 }

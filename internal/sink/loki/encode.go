@@ -1,63 +1,74 @@
 package loki
 
 import (
+	"slices"
 	"strconv"
 
-	"github.com/klauspost/compress/s2"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/klogtrace/klogtrace/internal/rawjson"
+	"github.com/klogtrace/klogtrace/internal/sink/pack"
 	"github.com/klogtrace/klogtrace/internal/sink/protofield"
 	"github.com/klogtrace/klogtrace/internal/sink/push"
 )
 
-// The field numbers of a push request, each named by its message and its field.
+// The field numbers of a push request, each named by its message and its field. Package pack has those of an entry.
 const (
 	requestStreams = 1
-
-	streamLabels  = 1
-	streamEntries = 2
-
-	entryTimestamp = 1
-	entryLine      = 2
+	streamLabels   = 1
 	entryMetadata  = 3
-
-	timestampSeconds = 1
-	timestampNanos   = 2
-
-	pairName  = 1
-	pairValue = 2
+	pairName       = 1
+	pairValue      = 2
 )
 
-// snappyProtobuf returns the request as one snappy block, in the memory of dst if that is enough.
-func (st *stream) snappyProtobuf(dst []byte) []byte {
-	plain := push.NewBuffer()
-	defer plain.Release()
-	b, start := protofield.Open(plain.Bytes, requestStreams)
-	b = protofield.AppendString(b, streamLabels, st.selector)
-	for i := range st.entries {
-		b = st.entries[i].appendProtobuf(b)
+// appendProtobuf appends the request as one Snappy block. It compresses only the entries whose pack it lacks a part of.
+func (st *stream) appendProtobuf(dst []byte) []byte {
+	compressed := push.NewBuffer()
+	defer compressed.Release()
+	var blocks [][]byte
+	for rest := st.entries; len(rest) > 0; {
+		loose := 0
+		for loose < len(rest) && !startsWithWholePack(rest[loose:]) {
+			loose++
+		}
+		if loose == 0 {
+			blocks = append(blocks, rest[0].pack.Block)
+			rest = rest[rest[0].pack.Events:]
+			continue
+		}
+		start := len(compressed.Bytes)
+		compressed.Bytes = appendBlock(compressed.Bytes, rest[:loose])
+		blocks = append(blocks, compressed.Bytes[start:])
+		rest = rest[loose:]
 	}
-	protofield.Close(b, start)
-	plain.Bytes = b
-	return s2.EncodeSnappy(dst[:cap(dst)], b)
+	labels := protofield.AppendString(nil, streamLabels, st.selector)
+	head := protowire.AppendTag(nil, requestStreams, protowire.BytesType)
+	head = protowire.AppendVarint(head, uint64(len(labels)+pack.Size(blocks...)))
+	return pack.AppendJoined(dst, slices.Insert(blocks, 0, pack.AppendBlock(nil, append(head, labels...)))...)
 }
 
-func (e *entry) appendProtobuf(b []byte) []byte {
-	b, entryStart := protofield.Open(b, streamEntries)
-	b, timestampStart := protofield.Open(b, entryTimestamp)
-	b = protofield.AppendVarint(b, timestampSeconds, uint64(e.item.Time.Unix()))
-	b = protofield.AppendVarint(b, timestampNanos, uint64(e.item.Time.Nanosecond()))
-	protofield.Close(b, timestampStart)
-	b = protofield.AppendBytes(b, entryLine, e.line)
-	for _, p := range e.metadata {
-		var pairStart int
-		b, pairStart = protofield.Open(b, entryMetadata)
-		b = protofield.AppendString(b, pairName, p.name)
-		b = protofield.AppendString(b, pairValue, p.value)
-		protofield.Close(b, pairStart)
+func startsWithWholePack(entries []entry) bool {
+	p := entries[0].pack
+	if p == nil || p.Events > len(entries) || entries[p.Events-1].pack != p {
+		return false
 	}
-	protofield.Close(b, entryStart)
-	return b
+	return !slices.ContainsFunc(entries[:p.Events], func(e entry) bool { return e.pack != p })
+}
+
+func appendBlock(dst []byte, entries []entry) []byte {
+	plain := push.NewBuffer()
+	defer plain.Release()
+	var metadata, pair []byte
+	for _, e := range entries {
+		metadata = metadata[:0]
+		for _, p := range e.metadata {
+			pair = protofield.AppendString(pair[:0], pairName, p.name)
+			pair = protofield.AppendString(pair, pairValue, p.value)
+			metadata = protofield.AppendBytes(metadata, entryMetadata, pair)
+		}
+		plain.Bytes, _ = pack.AppendEntry(plain.Bytes, e.line, e.item.Time, metadata)
+	}
+	return pack.AppendBlock(dst, plain.Bytes)
 }
 
 func (st *stream) appendJSON(b []byte) []byte {

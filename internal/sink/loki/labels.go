@@ -25,6 +25,7 @@ const (
 	slotLength = 30 * time.Minute
 
 	shardLabel = "shard"
+	mostShards = 32
 )
 
 type pair struct{ name, value string }
@@ -64,14 +65,14 @@ func newLabeller(cfg *config.Loki, hostName string, log *slog.Logger) *labeller 
 
 // shardsFor returns how many streams it takes to use total_rate.
 func shardsFor(cfg *config.Loki) int {
-	const withoutTotalRate, most = 8, 32
+	const withoutTotalRate = 8
 	switch {
 	case cfg.StreamRate == 0:
 		return 1
 	case cfg.TotalRate == 0:
 		return withoutTotalRate
 	}
-	return int(min((cfg.TotalRate-1)/cfg.StreamRate+1, most))
+	return int(min((cfg.TotalRate-1)/cfg.StreamRate+1, mostShards))
 }
 
 // shardOf spreads the kinds that can come once for every request. It goes by the
@@ -83,7 +84,10 @@ func (l *labeller) shardOf(item *sink.Item) (shard int, isSpread bool) {
 	case parser.KindLog:
 		isSpread = item.Level == parser.LevelInfo || item.Level == "" // drop_keys may remove it
 	}
-	return int(binary.LittleEndian.Uint16(item.ID[:])) % l.shards, isSpread && l.shards > 1
+	if !isSpread || l.shards == 1 {
+		return 0, false
+	}
+	return int(binary.LittleEndian.Uint16(item.ID[:])) % l.shards, true
 }
 
 func (l *labeller) has(name string) bool {
@@ -138,10 +142,12 @@ func (l *labeller) appendKey(key []byte, item *sink.Item, late bool) []byte {
 		key = append(key, byte(shard))
 	}
 	if late {
-		key = binary.LittleEndian.AppendUint64(key, uint64(item.Time.Unix())/uint64(slotLength/time.Second))
+		key = binary.LittleEndian.AppendUint64(key, uint64(slotNumber(item)))
 	}
 	return key
 }
+
+func slotNumber(item *sink.Item) int64 { return item.Time.Unix() / int64(slotLength/time.Second) }
 
 // slotOf returns the start of an event's slot.
 func slotOf(item *sink.Item) time.Time { return item.Time.UTC().Truncate(slotLength) }

@@ -44,6 +44,12 @@ func New(server *config.Target, cfg *config.Loki, hostName string, log *slog.Log
 // BatchBytes makes it a [sink.Divider]. Each stream of a batch costs a request, however few events it has.
 func (s *lokiSink) BatchBytes() int { return s.pace.batchBytes() }
 
+// GroupOf goes by the labels shard and late. The user's own labels seldom differ within a chunk.
+func (s *lokiSink) GroupOf(item *sink.Item) int64 {
+	shard, _ := s.labeller.shardOf(item)
+	return slotNumber(item)*mostShards + int64(shard)
+}
+
 func (s *lokiSink) Send(ctx context.Context, batch []*sink.Item) error {
 	now := time.Now()
 	return s.sendStreams(ctx, s.streamsOf(batch, func(item *sink.Item) bool { return s.labeller.isLate(item, now) }))
@@ -96,7 +102,7 @@ func (s *lokiSink) post(ctx context.Context, st *stream) (*httpclient.Reply, err
 		body.Bytes = st.appendJSON(body.Bytes)
 		return s.Post(ctx, "application/json", body.Bytes)
 	}
-	body.Bytes = st.snappyProtobuf(body.Bytes)
+	body.Bytes = st.appendProtobuf(body.Bytes)
 	return s.Post(ctx, "application/x-protobuf", body.Bytes)
 }
 
@@ -120,6 +126,7 @@ func (s *lokiSink) settleRefusal(ctx context.Context, st *stream, r *httpclient.
 	if !refusal.namesEntries() {
 		return fmt.Errorf("%v; %s", r, adviceOnSettings(r))
 	}
+	st.sort()
 	fates, certain := refusal.fates(st.entries)
 	if !certain {
 		// Smaller pushes show which entries are meant. Loki drops the others as repeats.

@@ -80,7 +80,7 @@ func number(digits string) int {
 
 func (r refusal) namesEntries() bool { return r.old+r.future+r.long+r.behind > 0 }
 
-// fates returns one for each entry. Entries are sent in the order of their times,
+// fates returns one for each entry. They are in the order of their times,
 // so those that are too old or too far behind are the first, and those too new the last.
 // It is not certain if Loki's counts do not add up, and there are several entries to choose from.
 func (r refusal) fates(entries []entry) (fates []fate, certain bool) {

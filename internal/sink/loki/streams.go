@@ -1,20 +1,25 @@
 package loki
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/klogtrace/klogtrace/internal/sink"
+	"github.com/klogtrace/klogtrace/internal/sink/pack"
 )
 
 const (
 	maxLine = 256_000
 	// entryOverhead is about what Loki adds to each entry, as detected_level, and counts against its rates.
 	entryOverhead = 24
+	// toleratedDisorder is far below Loki's window, and above that of any log. Sorting would take packs apart.
+	toleratedDisorder = time.Minute
 )
 
-// A stream is entries that have the same labels, oldest first.
+// A stream is entries that have the same labels, oldest first but for a disorder of under toleratedDisorder.
 type stream struct {
 	labels   []pair
 	selector string // {job="klogtrace",kind="trace"}
@@ -23,6 +28,7 @@ type stream struct {
 
 	// While a batch is sorted into streams.
 	count        int
+	newestSecond int64
 	isOutOfOrder bool
 }
 
@@ -31,6 +37,8 @@ type entry struct {
 	item     *sink.Item
 	line     []byte
 	metadata []pair
+	// pack is that of the item, or nil if it does not hold this entry as it is to be sent.
+	pack *pack.Pack
 }
 
 // streamsOf sorts a batch into streams, in the order of their first events.
@@ -56,11 +64,11 @@ func (s *lokiSink) streamsOf(batch []*sink.Item, isLate func(*sink.Item) bool) (
 		entries = entries[st.count:]
 	}
 	for i, item := range batch {
-		streamOf[i].add(entry{item, s.lineOf(item), pairsOf(s.labeller.metadata, item)})
+		streamOf[i].add(s.entryOf(item))
 	}
 	for _, st := range streams {
 		if st.isOutOfOrder {
-			slices.SortStableFunc(st.entries, func(a, b entry) int { return a.item.Time.Compare(b.item.Time) })
+			st.sort()
 		}
 	}
 	return streams
@@ -75,18 +83,33 @@ func newStream(labels []pair, late bool) *stream {
 }
 
 func (st *stream) add(e entry) {
-	if n := len(st.entries); n > 0 && e.item.Time.Before(st.entries[n-1].item.Time) {
+	second := e.item.Time.Unix()
+	if len(st.entries) == 0 || second > st.newestSecond {
+		st.newestSecond = second
+	} else if st.newestSecond-second >= int64(toleratedDisorder/time.Second) {
 		st.isOutOfOrder = true
 	}
 	st.entries = append(st.entries, e)
 }
 
-func (s *lokiSink) lineOf(item *sink.Item) []byte {
-	if line := item.JSON(); len(line) <= maxLine {
-		return line
+// sort puts the entries in the order of their times, which their packs do not have.
+func (st *stream) sort() {
+	slices.SortStableFunc(st.entries, func(a, b entry) int { return a.item.Time.Compare(b.item.Time) })
+	for i := range st.entries {
+		st.entries[i].pack = nil
 	}
-	s.log.Warn("an event is shortened to fit Loki's line limit, and marked too_long", "bytes", len(item.Line))
-	return shorten(string(item.JSON()), maxLine)
+}
+
+func (s *lokiSink) entryOf(item *sink.Item) entry {
+	e := entry{item: item, line: item.JSON(), metadata: pairsOf(s.labeller.metadata, item)}
+	switch {
+	case len(e.line) > maxLine:
+		s.log.Warn("an event is shortened to fit Loki's line limit, and marked too_long", "bytes", len(item.Line))
+		e.line = shorten(string(e.line), maxLine)
+	case e.metadata == nil:
+		e.pack = item.Pack
+	}
+	return e
 }
 
 func (e *entry) size() int {
@@ -115,9 +138,22 @@ func (st *stream) take(maxBytes int) *stream {
 			break
 		}
 	}
+	count = st.backToStartOfPack(count)
 	taken := st.with(st.entries[:count])
 	st.entries = st.entries[count:]
 	return taken
+}
+
+// backToStartOfPack moves a cut out of a pack, unless that would leave nothing before it.
+func (st *stream) backToStartOfPack(cut int) int {
+	if cut == len(st.entries) || st.entries[cut].pack == nil {
+		return cut
+	}
+	start := cut
+	for start > 0 && st.entries[start-1].pack == st.entries[cut].pack {
+		start--
+	}
+	return cmp.Or(start, cut)
 }
 
 func (st *stream) halves() []*stream {

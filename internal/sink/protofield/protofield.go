@@ -24,22 +24,6 @@ func AppendFixed64(b []byte, field protowire.Number, value uint64) []byte {
 	return protowire.AppendFixed64(protowire.AppendTag(b, field, protowire.Fixed64Type), value)
 }
 
-// sizeBytes is the room left for a size that is not known yet. A varint may be
-// padded, which spares copying the message behind it.
-const sizeBytes = 4
-
-// Open starts a message field, and returns where its content starts.
-func Open(b []byte, field protowire.Number) (_ []byte, start int) {
-	b = append(protowire.AppendTag(b, field, protowire.BytesType), make([]byte, sizeBytes)...)
-	return b, len(b)
-}
-
-// Close ends the message that Open started.
-func Close(b []byte, start int) {
-	size := len(b) - start
-	copy(b[start-sizeBytes:], []byte{byte(size) | 0x80, byte(size>>7) | 0x80, byte(size>>14) | 0x80, byte(size >> 21)})
-}
-
 // Valid reports whether b is a sequence of whole fields.
 func Valid(b []byte) bool {
 	for len(b) > 0 {
