@@ -1,6 +1,7 @@
 package input
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,7 +63,7 @@ func TestArchives(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for _, got := range []*outcome{readContent(t, content), readPipe(t, content)} {
 				got.expectEntries(t, want)
-				testlog.ExpectContains(t, got.said, "/a/api.log.2.gz as log lines", "read 3 files, and passed over 5")
+				testlog.ExpectContains(t, got.said, "read 3 files, and passed over 5")
 			}
 		})
 	}
@@ -110,6 +111,18 @@ func TestATraceCountsOnceThoughAnExportMovedItsHeader(t *testing.T) {
 func TestAReportNamesAnEmptyFileAmongOthers(t *testing.T) {
 	got := new(outcome).read(t.Context(), t, Request{Files: []string{testlog.WriteFile(t, "a", cp2), testlog.WriteFile(t, "b", "")}, ForReport: true})
 	testlog.ExpectContains(t, got.said, "b: is empty")
+}
+
+func TestFloodsOfTwoServersMayMeetInAMicrosecond(t *testing.T) {
+	flood := func(everyMicros int) string {
+		var log strings.Builder
+		for i := 1; i <= 50; i++ {
+			fmt.Fprintf(&log, "E1225 07:00:00.%06d       1 authentication.go:75] expired\n", i*everyMicros)
+		}
+		return log.String()
+	}
+	got := readPaths(t, members{"cp-1.log", flood(7), "cp-2.log", flood(11), "copy-of-cp-1.log", flood(7)}.folder(t))
+	testlog.Expect(t, "entries", len(got.events(t)), 100)
 }
 
 func TestWhatIsNoOverlapIsKept(t *testing.T) {

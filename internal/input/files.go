@@ -19,12 +19,13 @@ type fileGroup struct {
 	isAlone bool // the one file on the command line, so that nothing can overlap with it
 
 	read, passedOver atomic.Int64
+	listed           atomic.Int64
 	failed           atomic.Bool
 	pastLimit        atomic.Bool
 }
 
-// mostListed is how many files of a folder or archive are named to the user.
-const mostListed = 20
+// mostListed is how many files of a folder or archive are named to the user, of those that are no ordinary logs.
+const mostListed = 5
 
 func (r *reading) readFiles(ctx context.Context, files []*bundle.File, in *fileGroup, outer *survey) {
 	logs := bundle.Logs(files)
@@ -151,7 +152,8 @@ func (r *reading) readText(f *bundle.File, content *bundle.Content, in *fileGrou
 	if !f.Named && !format.Promising {
 		return errNoLog
 	}
-	if isListed := in.read.Add(1) <= mostListed && r.Gathered == nil; !f.Named && isListed || f.Named && !format.IsOrdinary() && format.Promising {
+	in.read.Add(1)
+	if !format.IsOrdinary() && format.Promising && (f.Named || in.listed.Add(1) <= mostListed) {
 		r.say("reading %s as %v", f.Name, format)
 	}
 	from := &file{name: f.Name, cluster: f.ClusterName(), isPlain: format.Plain, hasSections: format.HasSections, mayOverlap: !in.isAlone, survey: stream.survey}

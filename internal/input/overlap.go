@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -19,8 +18,8 @@ type overlap struct {
 	routine, notable recentKeys
 	files            uint32
 	repeats          int
-	matches          int    // how many entries in a row another file has had
-	lastDated        uint64 // the key of the latest entry with a precise time
+	runs             map[string]*run // of the current file, by server
+	lastDated        uint64          // the key of the latest entry with a precise time
 	halves           []half
 	text             []byte
 }
@@ -35,7 +34,7 @@ type half struct {
 func (o *overlap) nextFile() uint32 {
 	o.files++
 	o.lastDated = 0
-	o.matches = 0
+	o.runs = nil
 	return o.files
 }
 
@@ -68,16 +67,12 @@ func (o *overlap) isInOtherFile(ev *event.Event, from *file) bool {
 	if !ev.PreciseTime && o.lastDated == 0 && ev.Trace == nil {
 		return false // nothing tells it from the same words in another log
 	}
-	keys, key := o.keysFor(ev), o.keyOf(ev)
-	isRepeat := keys.isFromOtherFile(key, holderOf(ev, from))
-	o.matches++
-	if !isRepeat {
-		o.matches = 0
-	}
-	if couldCoincide(ev) {
-		const longestCoincidence = 4
-		ofSameServer := keys.isFromOtherFile(key^xxh3.HashString(ev.Server), holderOf(ev, from))
-		isRepeat = isRepeat && (ofSameServer || o.matches > longestCoincidence)
+	keys, key, by := o.keysFor(ev), o.keyOf(ev), holderOf(ev, from)
+	first, seen := keys.remember(key, by)
+	isRepeat := seen && first.file != by.file
+	if ev.Request == nil && ev.Trace == nil { // those have ids of their own
+		ofSameServer := isRepeat && (first.server == by.server || keys.isFromOtherFile(key^uint64(by.server), by))
+		isRepeat = o.runOf(ev.Server).isCopy(ev, isRepeat) || ofSameServer
 	}
 	if isRepeat {
 		o.repeats++
@@ -85,10 +80,15 @@ func (o *overlap) isInOtherFile(ev *event.Event, from *file) bool {
 	return isRepeat
 }
 
-// couldCoincide reports whether two servers could each log an entry. The members
-// of etcd often say the same in the same millisecond, and print no finer time.
-func couldCoincide(ev *event.Event) bool {
-	return ev.PID == 0 && ev.Request == nil && ev.Trace == nil && ev.Time.Nanosecond()%int(time.Millisecond) == 0
+func (o *overlap) runOf(server string) *run {
+	const mostServers = 1000
+	if o.runs == nil || len(o.runs) > mostServers {
+		o.runs = make(map[string]*run)
+	}
+	if o.runs[server] == nil {
+		o.runs[strings.Clone(server)] = new(run)
+	}
+	return o.runs[server]
 }
 
 // isWholeElsewhere notes a whole block, and looks for the whole of half a block.
@@ -171,14 +171,15 @@ type recentKeys struct {
 	hasForgotten bool
 }
 
-// A holder is the number of a file, and the hash of its cluster's name, or 0 if it has none.
-type holder struct{ file, cluster uint32 }
+// A holder is the number of a file, and the hashes of the names of its server and its cluster. No cluster is 0.
+type holder struct{ file, server, cluster uint32 }
 
 func holderOf(ev *event.Event, from *file) holder {
-	if ev.Origin.Cluster == "" {
-		return holder{file: from.number}
+	by := holder{file: from.number, server: uint32(xxh3.HashString(ev.Server))}
+	if ev.Origin.Cluster != "" {
+		by.cluster = uint32(xxh3.HashString(ev.Origin.Cluster)) | 1
 	}
-	return holder{from.number, uint32(xxh3.HashString(ev.Origin.Cluster)) | 1}
+	return by
 }
 
 // find looks under a key of the cluster's own if another cluster has this one. A log of no cluster may be a copy of any.
