@@ -15,7 +15,7 @@ import (
 )
 
 // A closer makes the events that no chunk holds whole: those of closed entries,
-// stalls and incidents. Each method puts them in the outbox and returns them, claimed.
+// stalls, summaries and incidents. Each method puts them in the outbox and returns them, claimed.
 // It is used under the Flusher's lock.
 type closer struct {
 	carry    *carry.Carry
@@ -29,7 +29,7 @@ type closer struct {
 
 func newCloser(cfg *config.Pipeline, agent string, held *carry.Carry, set *metrics.Set, log *slog.Logger, now func() time.Time) *closer {
 	c := &closer{carry: held, now: now, stalls: stall.NewDetector()}
-	c.chain = pipeline.NewChain(cfg, agent, pipeline.Ends{Output: c.put, Stalls: c.observe, Metrics: set, Panicked: reportTo(log)})
+	c.chain = pipeline.NewChain(cfg, agent, pipeline.Ends{Output: c.put, Stalls: c.observe, Summarise: c.count, Metrics: set, Panicked: reportTo(log)})
 	return c
 }
 
@@ -42,6 +42,7 @@ func (c *closer) entries(closed []*assemble.Entry) []*carry.Closed {
 		}
 		c.chain.Entry(e)
 	}
+	c.chain.FlushSamples()
 	c.evidence.Commit()
 	return c.takeMade()
 }

@@ -53,5 +53,6 @@ func (f *Flusher) apply(p *plan, s *shipment) {
 		}
 	}
 	s.items = deliver.AppendPending(s.items, p.batch.Items[added:])
+	s.addClosed(f.closer.countAll(p.healthy))
 	s.addClosed(f.closer.entries(f.carry.Evict()))
 }

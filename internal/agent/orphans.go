@@ -22,6 +22,7 @@ func (f *Flusher) adopt(ctx context.Context, orphan *statedir.Dir) error {
 	for entries := held.CloseAny(); len(entries) > 0; entries = held.CloseAny() {
 		s.addClosed(closer.entries(entries))
 	}
+	s.addClosed(closer.allSummaries())
 	if err := f.outlet.Put(ctx, s.items, false); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/metrics"
 	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
+	"github.com/klogtrace/klogtrace/internal/pipeline/summary"
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
 
@@ -25,6 +26,7 @@ type plan struct {
 
 	// What the chunk's first sight changes.
 	steps    []step
+	healthy  []summary.Record
 	tally    *metrics.Set
 	evidence *live.Evidence // nil with diagnose off
 
@@ -48,8 +50,9 @@ type step struct {
 func (p *plan) reset() {
 	p.batch.Reset()
 	clear(p.steps)
+	clear(p.healthy)
 	p.evidence.Reset()
-	*p = plan{batch: p.batch, evidence: p.evidence, steps: p.steps[:0], numbers: p.numbers[:0]}
+	*p = plan{batch: p.batch, evidence: p.evidence, steps: p.steps[:0], healthy: p.healthy[:0], numbers: p.numbers[:0]}
 }
 
 func (p *plan) zoneOf(source string, readAt, clock time.Time) *time.Location {

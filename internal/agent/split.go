@@ -64,7 +64,7 @@ func newSplitter(cfg *config.Pipeline, agent string, zones *zone.Zones, evidence
 	if cfg.Parser.ZoneOf != nil {
 		surveying.Parser.ZoneOf = sp.plan.zoneOf
 	}
-	sp.chain = pipeline.NewChain(&surveying, agent, pipeline.Ends{Output: sp.plan.addEvent, Stalls: sp.planWait, Panicked: reportTo(log)})
+	sp.chain = pipeline.NewChain(&surveying, agent, pipeline.Ends{Output: sp.plan.addEvent, Stalls: sp.planWait, Summarise: sp.planCount, Panicked: reportTo(log)})
 	return sp
 }
 
@@ -127,6 +127,7 @@ func (sp *splitter) split(view *carry.View, from int) *plan {
 	view.End()
 	assembler.Flush()
 	sp.decideRest(records)
+	sp.chain.FlushSamples()
 
 	sp.plan.damage = sp.reader.Err()
 	if sp.plan.damage != nil {

@@ -16,7 +16,9 @@ func (f *Flusher) Tick(ctx context.Context) {
 	f.locked(func() { f.carry.Stopwatch.Tick(f.now()) })
 	err := f.closeAndShip(ctx,
 		func() []*assemble.Entry { return f.carry.Expire(f.cfg.TraceTimeout) },
-		func() []*carry.Closed { return f.closer.quietStalls(f.cfg.TraceTimeout) })
+		func() []*carry.Closed {
+			return append(f.closer.quietStalls(f.cfg.TraceTimeout), f.closer.idleSummaries()...)
+		})
 	if err != nil && ctx.Err() == nil {
 		f.log.Warn("held events will be sent later", "error", err)
 	}
@@ -30,7 +32,7 @@ func (f *Flusher) Tick(ctx context.Context) {
 	}
 }
 
-// closeAndShip closes fragments a portion at a time, and then stalls. It ships the outbox after each.
+// closeAndShip closes fragments a portion at a time, and then stalls and summaries. It ships the outbox after each.
 func (f *Flusher) closeAndShip(ctx context.Context, closePortion func() []*assemble.Entry, endStalls func() []*carry.Closed) error {
 	for {
 		var entries []*assemble.Entry
@@ -80,7 +82,8 @@ func (f *Flusher) Close() {
 		closePortion = f.carry.CloseUnsaved
 	}
 	f.backoff.Reset()
-	err := f.closeAndShip(context.Background(), closePortion, f.closer.allStalls)
+	err := f.closeAndShip(context.Background(), closePortion,
+		func() []*carry.Closed { return append(f.closer.allStalls(), f.closer.allSummaries()...) })
 	switch held, _ := f.carry.Size(); {
 	case err == nil:
 	case f.state.dir == nil:

@@ -22,7 +22,7 @@ func TestAuditKeep(t *testing.T) {
 		record("cut", "get", "200", "00.1")[:60], head + "no record",
 	}
 	for keep, want := range map[string]string{
-		"all": "fast slow watch 404 401 429 503 cut ", "slow": "slow cut ", "failed": "401 429 503 cut ", "Slow, failed": "slow 401 429 503 cut ",
+		"all": "fast slow watch 404 401 429 503 cut ", "slow": "slow cut ", "failed": "401 429 503 cut ", "Slow, failed": "slow 401 429 503 cut  ",
 	} {
 		testlog.Expect(t, keep, testlog.Column(newRig(t, "", "audit_keep", keep).events(event.Origin{}, lines...), "request.audit_id"), want)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/metrics"
 	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
 	"github.com/klogtrace/klogtrace/internal/pipeline/stall"
+	"github.com/klogtrace/klogtrace/internal/pipeline/summary"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
 )
@@ -21,6 +22,7 @@ type rig struct {
 	*Chain
 	t       *testing.T
 	stalls  *stall.Detector
+	counter summary.Counter
 	encoder event.Encoder
 	output  []byte
 	reports string
@@ -32,20 +34,27 @@ func newRig(t *testing.T, agent string, options ...string) *rig {
 	cfg.Parser.Now = func() time.Time { return testlog.ReadAt }
 	r := &rig{t: t, stalls: stall.NewDetector()}
 	r.Chain = NewChain(&cfg.Pipeline, agent, Ends{
-		Output:   func(ev *event.Event) { r.output = r.encoder.Append(r.output, ev) },
-		Stalls:   func(w stall.Wait) []*event.Event { return r.stalls.Observe(&w, 0) },
-		Metrics:  metrics.NewSet(),
-		Panicked: func(report string) { r.reports += report },
+		Output:    func(ev *event.Event) { r.output = r.encoder.Append(r.output, ev) },
+		Stalls:    func(w stall.Wait) []*event.Event { return r.stalls.Observe(&w, 0) },
+		Summarise: func(record summary.Record) []*event.Event { return r.counter.Add(&record, 0) },
+		Metrics:   metrics.NewSet(),
+		Panicked:  func(report string) { r.reports += report },
 	})
 	return r
 }
 
-func (r *rig) read(a *Assembler, origin event.Origin, lines ...string) []testlog.Event {
+func (r *rig) add(a *Assembler, origin event.Origin, lines ...string) {
 	for _, text := range lines {
 		a.Add(&assemble.Line{Text: text, Meta: &origin})
 	}
+}
+
+func (r *rig) read(a *Assembler, origin event.Origin, lines ...string) []testlog.Event {
+	r.add(a, origin, lines...)
 	a.Flush()
 	r.Finish(r.stalls.Flush()...)
+	r.FlushSamples()
+	r.Emit(r.counter.Flush()...)
 	return testlog.Events(r.t, string(r.output))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
+	"github.com/klogtrace/klogtrace/internal/pipeline/summary"
 )
 
 // The limits on fragments and closed events together. One chunk may pass them.
@@ -22,6 +23,8 @@ type Carry struct {
 	Outbox
 	Chunks
 	Stopwatch Stopwatch
+	// Summaries has the open minutes of a lean audit log.
+	Summaries summary.Counter
 
 	changes changes
 }

@@ -32,11 +32,12 @@ func (c *changes) addChunk(chunk *Chunk) {
 }
 
 // Dirty reports whether the changes since Saved must be written now.
-func (c *Carry) Dirty() bool { return c.changes.urgent }
+func (c *Carry) Dirty() bool { return c.changes.urgent || c.Summaries.HasChanged() }
 
 // Saved notes that every change so far is in the state file, or that there is no such file.
 func (c *Carry) Saved() {
 	c.changes = changes{lastSerial: c.changes.lastSerial}
+	c.Summaries.MarkSaved()
 	// New fragments are at the back.
 	for element := c.byAge.Back(); element != nil && !element.Value.(*fragment).saved; element = element.Prev() {
 		element.Value.(*fragment).saved = true

@@ -13,6 +13,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/deliver/frame"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/pipeline/assemble"
+	"github.com/klogtrace/klogtrace/internal/pipeline/summary"
 	"github.com/klogtrace/klogtrace/internal/rawjson/auditjson"
 )
 
@@ -33,6 +34,8 @@ type savedChange struct {
 	Fragments []savedFragment
 	Closed    []savedEvent
 	Chunks    []savedChunk
+	// Summaries follows the array in its frame, if there are any.
+	Summaries summary.Saved `msgpack:"-"`
 }
 
 type savedOrigin struct {
@@ -92,11 +95,16 @@ func appendChange(dst []byte, change *savedChange) ([]byte, error) {
 	if err := enc.Encode(change); err != nil {
 		return nil, err
 	}
+	if len(change.Summaries) > 0 {
+		if err := enc.Encode(change.Summaries); err != nil {
+			return nil, err
+		}
+	}
 	return frame.Append(dst, payload.Bytes()), nil
 }
 
 func (c *Carry) held(evenIfSaved bool) *savedChange {
-	change := new(savedChange)
+	change := &savedChange{Summaries: c.Summaries.Save(evenIfSaved)}
 	for element := c.byAge.Front(); element != nil; element = element.Next() {
 		f := element.Value.(*fragment)
 		if evenIfSaved || !f.saved {
@@ -160,16 +168,17 @@ func (c *Carry) Restore(file []byte) (resumeAt int, err error) {
 	default:
 		return 0, errors.New("it does not start like a state file")
 	}
+	damage := c.restoreSummaries(changes)
 	c.apply(changes)
-	return resumeAt, err
+	return resumeAt, errors.Join(err, damage)
 }
 
 func readChanges(file []byte) (changes []*savedChange, end int, err error) {
 	frames, damaged := frame.Scan(file[min(len(header), len(file)):])
 	end = len(header)
 	for _, f := range frames {
-		change := new(savedChange)
-		if msgpack.Unmarshal(f.Payload, change) != nil {
+		change, err := readChange(f.Payload)
+		if err != nil {
 			damaged += len(f.Payload)
 			continue
 		}
@@ -183,6 +192,23 @@ func readChanges(file []byte) (changes []*savedChange, end int, err error) {
 		err = errors.New("it is cut short") // the first frame is synced, so no kill does this
 	}
 	return changes, end, err
+}
+
+func readChange(payload []byte) (*savedChange, error) {
+	change, rest := new(savedChange), bytes.NewReader(payload)
+	dec := msgpack.NewDecoder(rest)
+	if err := dec.Decode(change); err != nil || rest.Len() == 0 {
+		return change, err
+	}
+	return change, dec.Decode(&change.Summaries)
+}
+
+func (c *Carry) restoreSummaries(changes []*savedChange) error {
+	latest := make(summary.Saved)
+	for _, change := range changes {
+		maps.Copy(latest, change.Summaries)
+	}
+	return c.Summaries.Restore(latest)
 }
 
 func (c *Carry) apply(changes []*savedChange) {

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,69 +13,122 @@ const (
 	disorder = 2 * time.Second
 	// Idle is how long a minute waits for another record. It is more than Fluent Bit's usual time between flushes.
 	Idle = 15 * time.Second
-	// mostOpen bounds the minutes that are open at once, over all logs.
-	mostOpen = 256
+	// mostLogs bounds the logs that are followed at once, and mostOpen the open minutes of each.
+	mostLogs, mostOpen = 256, 4
 )
 
 // A Counter adds records up by log and minute. The caller supplies the clock by which minutes expire.
 // Each method returns the summaries that it ends, which share no memory with any chunk. The zero value is ready.
 type Counter struct {
-	open []*minute // the oldest first
+	logs  map[logName]*auditLog
+	order []*auditLog // the oldest first
+	// forgotten are the logs that have gone since the last save.
+	forgotten []logName
+}
+
+// An auditLog is what a Counter has of one log.
+type auditLog struct {
+	name logName
+	open []*minute
+	// restored are the summaries that were open when the last run ended.
+	restored []*event.Event
 	// closed are the stretches of the latest summaries, and earlier those of the runs before this one.
 	closed, earlier []stretch
-	hasChanged      bool
+	lastSeen        time.Duration
+	// isSaved says that state_dir has the log as it is, and wasSaved that it has it at all.
+	isSaved, wasSaved bool
 }
 
 // Add counts a record, unless an earlier run has.
 func (c *Counter) Add(r *Record, now time.Duration) (ended []*event.Event) {
-	if c.wasCounted(r) {
+	l := c.logs[r.log]
+	if l == nil {
+		ended = c.makeRoom()
+		l = c.newLog(r.log)
+	}
+	if l.wasCounted(r) {
+		return ended
+	}
+	l.lastSeen = now
+	l.isSaved = false
+	l.minuteOf(r).add(r)
+	return l.close(ended, func(m *minute) bool {
+		isOver := r.at.Unix()-m.start.Unix() >= int64((event.SummaryLength+disorder)/time.Second)
+		return isOver || m.isFull() || len(l.open) > mostOpen
+	})
+}
+
+func (c *Counter) newLog(name logName) *auditLog {
+	if c.logs == nil {
+		c.logs = make(map[logName]*auditLog)
+	}
+	l := &auditLog{name: name.clone()}
+	c.logs[l.name] = l
+	c.order = append(c.order, l)
+	return l
+}
+
+// makeRoom forgets the log that has been quiet for longest, if there are too many.
+func (c *Counter) makeRoom() []*event.Event {
+	if len(c.order) < mostLogs {
 		return nil
 	}
-	c.hasChanged = true
-	start := r.at.Truncate(event.SummaryLength)
-	var own *minute
-	var anyIsOver bool
-	for _, m := range c.open {
-		if m.Log == r.log && m.start.Equal(start) {
-			own = m
-		} else {
-			anyIsOver = anyIsOver || m.isOverAt(r)
+	quietest := slices.MinFunc(c.order, func(a, b *auditLog) int { return cmp.Compare(a.lastSeen, b.lastSeen) })
+	c.order = slices.DeleteFunc(c.order, func(l *auditLog) bool { return l == quietest })
+	delete(c.logs, quietest.name)
+	if quietest.wasSaved {
+		c.forgotten = append(c.forgotten, quietest.name)
+	}
+	return quietest.closeAll(nil)
+}
+
+func (l *auditLog) minuteOf(r *Record) *minute {
+	for _, m := range l.open {
+		if second := r.at.Unix() - m.start.Unix(); second >= 0 && second < int64(seconds) {
+			return m
 		}
 	}
-	if anyIsOver {
-		ended = c.closeWhere(func(m *minute) bool { return m.isOverAt(r) })
-	}
-	if own == nil {
-		if len(c.open) == mostOpen {
-			ended = append(ended, c.Flush()...)
+	m := newMinute(l.name, r)
+	l.open = append(l.open, m)
+	return m
+}
+
+// Expire closes the minutes of each log that has had no record for [Idle].
+func (c *Counter) Expire(now time.Duration) (ended []*event.Event) {
+	for _, l := range c.order {
+		if now-l.lastSeen >= Idle || l.restored != nil {
+			ended = l.closeAll(ended)
 		}
-		own = newMinute(r, start)
-		c.open = append(c.open, own)
-	}
-	own.add(r)
-	own.lastSeen = now
-	if own.isFull() {
-		ended = append(ended, c.closeWhere((*minute).isFull)...)
 	}
 	return ended
 }
 
-// Expire closes the minutes that have had no record for [Idle].
-func (c *Counter) Expire(now time.Duration) []*event.Event {
-	return c.closeWhere(func(m *minute) bool { return now-m.lastSeen >= Idle })
+// Flush closes every minute.
+func (c *Counter) Flush() (ended []*event.Event) {
+	for _, l := range c.order {
+		ended = l.closeAll(ended)
+	}
+	return ended
 }
 
-// Flush closes every minute.
-func (c *Counter) Flush() []*event.Event { return c.closeWhere(func(*minute) bool { return true }) }
+func (l *auditLog) closeAll(ended []*event.Event) []*event.Event {
+	if l.restored != nil {
+		ended = append(ended, l.restored...)
+		l.restored = nil
+		l.isSaved = false
+	}
+	return l.close(ended, func(*minute) bool { return true })
+}
 
-func (c *Counter) closeWhere(isDue func(*minute) bool) (ended []*event.Event) {
-	c.open = slices.DeleteFunc(c.open, func(m *minute) bool {
+// close appends the summaries of the minutes that are due.
+func (l *auditLog) close(ended []*event.Event, isDue func(*minute) bool) []*event.Event {
+	l.open = slices.DeleteFunc(l.open, func(m *minute) bool {
 		if !isDue(m) {
 			return false
 		}
 		ended = append(ended, m.summaries()...)
-		c.closed = latest(append(c.closed, m.stretch))
-		c.hasChanged = true
+		l.closed = latest(append(l.closed, m.stretch))
+		l.isSaved = false
 		return true
 	})
 	return ended

@@ -46,9 +46,9 @@ func (m *minute) eventOf(s *event.Summary, part int) *event.Event {
 			s.Requests += s.Calls[i].Requests
 		}
 	}
-	identity := fmt.Appendln(nil, m.Log, m.First, m.Last, m.records, part)
+	identity := fmt.Appendln(nil, m.log, m.First, m.Last, m.records, part)
 	return &event.Event{
-		Event: &parser.Event{Time: time.UnixMicro(m.Last).UTC(), Kind: event.KindAuditSummary, Level: parser.LevelInfo, Message: describe(s), Server: m.Log.Server},
+		Event: &parser.Event{Time: time.UnixMicro(m.Last).UTC(), Kind: event.KindAuditSummary, Level: parser.LevelInfo, Message: describe(s), Server: m.log.Server},
 		ID:    event.Hash(event.KindAuditSummary, identity), Summary: s, Origin: m.origin, Attributes: m.attributes,
 	}
 }

@@ -27,10 +27,10 @@ const seconds = int(event.SummaryLength / time.Second)
 // A minute adds up the records of one log from one minute.
 type minute struct {
 	stretch
+	log        logName
 	start      time.Time
 	origin     *event.Origin
 	attributes []parser.Field
-	lastSeen   time.Duration
 
 	records, streams int
 	alive, quick     event.Ticks
@@ -48,22 +48,14 @@ type tally struct {
 	name      []byte
 }
 
-func newMinute(first *Record, start time.Time) *minute {
+func newMinute(log logName, first *Record) *minute {
 	origin := *first.origin
 	origin.Keys, _, _ = strings.Cut(origin.Keys, `,"record":`) // those are of one record
-	origin.Tag = strings.Clone(origin.Tag)
-	origin.Node = strings.Clone(origin.Node)
-	m := &minute{
-		stretch: stretch{log{origin.Tag, strings.Clone(first.log.Server), origin.Node, origin.Cluster}, first.at.UnixMicro(), first.at.UnixMicro()},
-		start:   start, origin: &origin, calls: make(map[call]*tally), heartbeats: make(map[string]*event.Heartbeats),
+	return &minute{
+		stretch: stretch{first.at.UnixMicro(), first.at.UnixMicro()}, log: log, start: first.at.Truncate(event.SummaryLength),
+		origin: &origin, attributes: slices.Clone(first.attributes),
+		calls: make(map[call]*tally), heartbeats: make(map[string]*event.Heartbeats),
 	}
-	m.attributes = (&parser.Event{Fields: first.attributes}).Clone().Fields
-	return m
-}
-
-// isOverAt reports whether a record shows that the minute's log has moved on.
-func (m *minute) isOverAt(r *Record) bool {
-	return r.at.Sub(m.start) >= event.SummaryLength+disorder && m.Log == r.log
 }
 
 func (m *minute) isFull() bool {

@@ -30,7 +30,7 @@ func IsHealthy(ev *event.Event) bool {
 // A Record is what a Counter needs to know of one healthy audit record. Its strings are
 // borrowed from the record's line, so it is valid as long as that line's chunk is.
 type Record struct {
-	log        log
+	log        logName
 	origin     *event.Origin
 	attributes []parser.Field
 	call       call
@@ -41,11 +41,15 @@ type Record struct {
 	ends, isError, isUnpaged, isHeartbeat bool
 }
 
-// A log is what keeps the records of two servers apart.
-type log struct{ Tag, Server, Node, Cluster string }
+// A logName is what keeps the records of two servers apart.
+type logName struct{ Tag, Server, Node, Cluster string }
 
-func logOf(ev *event.Event) log {
-	return log{ev.Origin.Tag, ev.Server, ev.Origin.Node, ev.Origin.Cluster}
+func logOf(ev *event.Event) logName {
+	return logName{ev.Origin.Tag, ev.Server, ev.Origin.Node, ev.Origin.Cluster}
+}
+
+func (n logName) clone() logName {
+	return logName{strings.Clone(n.Tag), strings.Clone(n.Server), strings.Clone(n.Node), strings.Clone(n.Cluster)}
 }
 
 // A call is what the records of one [event.Call] have in common.

@@ -1,73 +1,120 @@
 package summary
 
 import (
-	"encoding/json"
+	"errors"
+	"maps"
 	"slices"
+	"strings"
+
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/klogtrace/klogtrace/internal/event"
 )
 
-// A stretch is the part of a log that some summaries have counted.
-type stretch struct {
-	Log         log
-	First, Last int64 // in Unix microseconds
-}
+// A stretch is the part of a log that one minute has counted, in Unix microseconds.
+type stretch struct{ First, Last int64 }
 
-// latest bounds a list of stretches. It leaves an hour of one quiet log.
+// latest bounds a list of stretches. It leaves an hour of a quiet log.
 func latest(stretches []stretch) []stretch {
 	const most = 60
 	return stretches[max(len(stretches)-most, 0):]
 }
 
 // wasCounted recognises a record that Fluent Bit reads again after a restart. That comes in a new chunk, so nothing else would.
-func (c *Counter) wasCounted(r *Record) bool {
+func (l *auditLog) wasCounted(r *Record) bool {
 	at := r.at.UnixMicro()
-	for i := range c.earlier {
-		if s := &c.earlier[i]; at <= s.Last && at >= s.First && s.Log == r.log {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(l.earlier, func(s stretch) bool { return at <= s.Last && at >= s.First })
 }
 
-// saved is a Counter in state_dir. Later releases must be able to read it.
-type saved struct {
-	Open    []json.RawMessage // the summaries of the open minutes, as they would be now
+// Saved is some of a Counter's logs, as state_dir holds them. A later value of a key replaces an earlier one, and an empty one removes it.
+type Saved map[string][]byte
+
+// savedLog is a value of [Saved], in msgpack. Later releases must be able to read it.
+type savedLog struct {
+	Name    logName
+	Open    []savedSummary // as they would be if their minutes ended now
 	Counted []stretch
 }
 
-// Changed reports whether Save would give another result than it last did.
-func (c *Counter) Changed() bool { return c.hasChanged }
+type savedSummary struct {
+	Line           string
+	Server, Stream string // of its origin, which the line does not have
+}
 
-// Save returns what Restore needs.
-func (c *Counter) Save() ([]byte, error) {
-	var encoder event.Encoder
-	state := saved{Counted: slices.Concat(c.earlier, c.closed)}
-	for _, m := range c.open {
-		for _, ev := range m.summaries() {
-			state.Open = append(state.Open, encoder.Append(nil, ev))
+func (n logName) key() string {
+	return strings.Join([]string{n.Tag, n.Server, n.Node, n.Cluster}, "\x00")
+}
+
+// HasChanged reports whether anything has changed since MarkSaved.
+func (c *Counter) HasChanged() bool {
+	return len(c.forgotten) > 0 || slices.ContainsFunc(c.order, func(l *auditLog) bool { return !l.isSaved })
+}
+
+// MarkSaved notes that the latest result of Save is on disk, or need not be.
+func (c *Counter) MarkSaved() {
+	c.forgotten = nil
+	for _, l := range c.order {
+		l.isSaved = true
+		l.wasSaved = true
+	}
+}
+
+// Save returns the logs that have changed, or all.
+func (c *Counter) Save(evenIfSaved bool) Saved {
+	saved := make(Saved)
+	for _, name := range c.forgotten {
+		saved[name.key()] = nil
+	}
+	for _, l := range c.order {
+		if evenIfSaved || !l.isSaved {
+			saved[l.name.key()] = l.save()
 		}
+	}
+	return saved
+}
+
+func (l *auditLog) save() []byte {
+	state := savedLog{Name: l.name, Counted: slices.Concat(l.earlier, l.closed)}
+	open := slices.Clone(l.restored)
+	for _, m := range l.open {
+		open = append(open, m.summaries()...)
 		state.Counted = append(state.Counted, m.stretch)
 	}
 	state.Counted = latest(state.Counted)
-	c.hasChanged = false
-	return json.Marshal(state)
+	var encoder event.Encoder
+	for _, ev := range open {
+		state.Open = append(state.Open, savedSummary{string(encoder.Append(nil, ev)), ev.Origin.Server, ev.Origin.Stream})
+	}
+	encoded, _ := msgpack.Marshal(state) // strings and numbers cannot fail
+	return encoded
 }
 
-// Restore gives a new Counter what an earlier run saved, and returns the summaries that were open then.
-func (c *Counter) Restore(data []byte) (ended []*event.Event, err error) {
-	var state saved
-	if err := json.Unmarshal(data, &state); err != nil {
-		return nil, err
-	}
-	c.earlier = state.Counted
-	c.hasChanged = len(state.Open) > 0
-	for _, line := range state.Open {
-		ev, err := event.Decode(string(line))
-		if err != nil {
-			return ended, err
+// Restore gives a new Counter all that can be read of what an earlier run saved.
+// The next Expire or Flush returns the summaries that were open then.
+func (c *Counter) Restore(saved Saved) (damage error) {
+	for _, key := range slices.Sorted(maps.Keys(saved)) {
+		if len(saved[key]) > 0 {
+			damage = errors.Join(damage, c.restoreLog(saved[key]))
 		}
-		ended = append(ended, ev)
 	}
-	return ended, nil
+	return damage
+}
+
+func (c *Counter) restoreLog(encoded []byte) error {
+	var state savedLog
+	if err := msgpack.Unmarshal(encoded, &state); err != nil {
+		return err
+	}
+	l := c.newLog(state.Name)
+	l.earlier = state.Counted
+	for _, open := range state.Open {
+		ev, err := event.Decode(open.Line)
+		if err != nil {
+			return err
+		}
+		ev.Origin.Server = open.Server
+		ev.Origin.Stream = open.Stream
+		l.restored = append(l.restored, ev)
+	}
+	return nil
 }
