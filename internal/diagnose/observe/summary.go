@@ -134,13 +134,14 @@ func (s summaryOfStep) loadOf(c *event.Call, names names) *Load {
 		return nil
 	}
 	var span Span
+	var bySecond [secondsPerStep]int
 	requests := 0
-	length := event.SummaryLength / time.Duration(len(c.Counts))
-	for i, count := range c.Counts {
-		if at, isInStep := s.timeOf(time.Duration(i) * length); isInStep && count > 0 {
-			// Only the middle of a part is taken, so that no request seems much earlier or later than it was.
-			span = span.Join(At(at.Add(length / 2)))
-			requests += plausible(count)
+	for second := range bySecond {
+		start := s.step.Start.Add(time.Duration(second) * time.Second)
+		if count := requestsIn(c, start.Sub(s.Start)); count > 0 {
+			span = span.Join(At(start.Add(time.Second / 2)))
+			bySecond[second] = count
+			requests += count
 		}
 	}
 	if requests == 0 {
@@ -149,9 +150,22 @@ func (s summaryOfStep) loadOf(c *event.Call, names names) *Load {
 	l := servedLoad(c.Verb, requests)
 	l.Client = Client{Component: names.keep(c.Component), User: names.keep(c.User)}
 	l.Span = span
+	l.BySecond = bySecond
 	l.Object = names.keep(c.Name)
 	l.Lead = int(float64(requests) * float64(plausible(c.Lead)) / float64(max(c.Requests, c.Lead, 1)))
 	return l
+}
+
+// requestsIn returns a call's requests in the second at an offset. Those of a longer part are spread evenly over it.
+func requestsIn(c *event.Call, offset time.Duration) int {
+	const seconds = int(event.SummaryLength / time.Second)
+	second, length := int(offset/time.Second), max(seconds/len(c.Counts), 1)
+	if second < 0 || second/length >= len(c.Counts) {
+		return 0
+	}
+	count, inPart := plausible(c.Counts[second/length]), second%length
+	before := func(inPart int) int { return (count*inPart + length/2) / length }
+	return before(inPart+1) - before(inPart)
 }
 
 func servedLoad(verb string, requests int) *Load {
@@ -186,6 +200,9 @@ func (o *Observer) addRestOfSample(b *Batch, w Witness, ev *event.Event, span Sp
 	for _, l := range one.Loads {
 		for _, count := range []*int{&l.Requests, &l.Served, &l.Writes, &l.Deletes, &l.Lists, &l.ShortWatches, &l.Lead} {
 			*count *= others
+		}
+		for second := range l.BySecond {
+			l.BySecond[second] *= others
 		}
 	}
 	b.addActivity(one)

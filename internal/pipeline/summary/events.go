@@ -57,6 +57,8 @@ func describe(s *event.Summary) string {
 	switch {
 	case s.Requests == 0 && len(s.Calls) > 0:
 		return "Watches and other streams"
+	case s.Requests == 0:
+		return "When the server was active"
 	case s.Requests == 1:
 		return "1 healthy request"
 	}
