@@ -36,6 +36,7 @@ func (f *Flusher) openDiagnosis(cfg Config, node string) error {
 		Engine:   diagnose.Options{LeaseDeadline: f.cfg.Parser.LeaseDeadline, Rules: own},
 		Clusters: live.ClustersOf(f.cfg.Attributes, cfg.Delivery.Labels),
 		Node:     node,
+		StateDir: env.StateDir,
 		Agent:    f.state.agent,
 		Log:      f.log,
 		Now:      f.now,

@@ -64,17 +64,21 @@ func (c *cluster) nextTurn(now time.Time, isHeldUp bool) *turn {
 	return t
 }
 
-// run gives a turn to the engine. After a panic, the next turn has a new engine with the incidents that were last saved.
+// survivePanic lets the next turn have a new engine, with the incidents that were last saved.
+func (c *cluster) survivePanic() {
+	if cause := recover(); cause != nil {
+		c.engine = nil
+		c.env.reportPanic(cause)
+	}
+}
+
+// run gives a turn to the engine.
 func (c *cluster) run(t *turn) (updates []diagnose.Update) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			c.engine = nil
-			c.env.reportPanic(cause)
-		}
-	}()
+	defer c.survivePanic()
 	// Only a wall clock that is set back moves the watermark back.
 	if c.engine == nil || !t.watermark.IsZero() && t.watermark.Before(c.judgedTo) {
 		c.startEngine()
+		c.restoreIncidents()
 	}
 	for _, found := range t.found {
 		c.engine.ObserveBatch(&found.batch)
@@ -103,6 +107,39 @@ func (c *cluster) startEngine() {
 	c.engine = diagnose.New(options)
 	c.skipped = 0
 	c.judgedTo = time.Time{}
+}
+
+// recall shows the engine what an earlier run had seen. What it finds up to the saved watermark has been told already.
+func (c *cluster) recall(e *entry) {
+	defer c.survivePanic()
+	if c.engine == nil {
+		c.startEngine()
+	}
+	for _, saved := range e.Batches {
+		c.engine.ObserveBatch(saved.Batch())
+	}
+	if !e.Watermark.IsZero() && e.Watermark.Before(c.saved.Watermark) {
+		c.engine.Advance(e.Watermark)
+	}
+}
+
+// resume follows the last recall.
+func (c *cluster) resume(now time.Time) {
+	defer c.survivePanic()
+	if c.engine == nil {
+		return
+	}
+	c.judgedTo = c.saved.Watermark
+	if !c.judgedTo.IsZero() {
+		c.engine.Advance(c.judgedTo)
+	}
+	c.engine.ForgetIncidents()
+	c.restoreIncidents()
+	// Unless tail has a DB, the lines of the time in between are never read.
+	c.engine.Missed(diagnose.Span{Start: c.judgedTo, End: now})
+}
+
+func (c *cluster) restoreIncidents() {
 	// If they are what makes the engine panic, the next one starts without them.
 	incidents := c.saved.Incidents
 	c.saved.Incidents = nil

@@ -41,6 +41,8 @@ type Env struct {
 	Clusters Clusters
 	// Node names the agent in incidents, and Agent in the ids of their events.
 	Node, Agent string
+	// StateDir is "" if nothing outlasts the agent.
+	StateDir string
 
 	Log      *slog.Logger
 	Now      func() time.Time
@@ -66,7 +68,9 @@ type Diagnosis struct {
 	waitingBytes int
 
 	// The rest belongs to whoever calls Step.
-	savedAt time.Time
+	journal    journal
+	hasResumed bool
+	savedAt    time.Time
 	// wake asks for an early step. stop and stopped are nil before Start.
 	wake, stop, stopped chan struct{}
 }
@@ -74,6 +78,7 @@ type Diagnosis struct {
 // New returns a Diagnosis that carries on with the incidents that were saved.
 func New(env Env, saved Saved) *Diagnosis {
 	d := &Diagnosis{env: env, clusters: make(map[string]*cluster), resumesAt: make(map[string]time.Time), wake: make(chan struct{}, 1)}
+	d.journal = journal{dir: env.StateDir, log: env.Log}
 	for name, kept := range saved {
 		d.clusters[name] = newCluster(name, &d.env, kept)
 		if kept.Watermark.Before(env.Now()) {
@@ -117,15 +122,11 @@ func (d *Diagnosis) take(e *Evidence) {
 }
 
 func (d *Diagnosis) enqueue(found *findings, now time.Time) {
-	c := d.clusters[found.cluster]
-	if c == nil && len(d.clusters) >= maxClusters {
+	c := d.clusterNamed(found.cluster)
+	if c == nil {
 		d.env.skip(tooManyClusters, found.events)
 		d.env.Log.Warn("there are too many clusters, so this one is shipped but not diagnosed; spread them over more aggregators", "cluster", found.cluster, "at_most", maxClusters)
 		return
-	}
-	if c == nil {
-		c = newCluster(found.cluster, &d.env, SavedCluster{})
-		d.clusters[found.cluster] = c
 	}
 	c.heardAt = now
 	for log, reached := range found.latest {
@@ -139,6 +140,31 @@ func (d *Diagnosis) enqueue(found *findings, now time.Time) {
 	}
 	c.waiting = append(c.waiting, found)
 	d.waitingBytes += found.size()
+}
+
+// clusterNamed returns nil if there is no room for another. It is called under the lock.
+func (d *Diagnosis) clusterNamed(name string) *cluster {
+	if d.clusters[name] == nil && len(d.clusters) < maxClusters {
+		d.clusters[name] = newCluster(name, &d.env, SavedCluster{})
+	}
+	return d.clusters[name]
+}
+
+// resume brings the engines to where the last run left them.
+func (d *Diagnosis) resume() {
+	recalled := make(map[*cluster]bool)
+	d.journal.read(func(e *entry) {
+		d.mu.Lock()
+		c := d.clusterNamed(e.Cluster)
+		d.mu.Unlock()
+		if c != nil {
+			recalled[c] = true
+			c.recall(e)
+		}
+	})
+	for c := range recalled {
+		c.resume(d.env.Now())
+	}
 }
 
 // Start calls Step every second, and sooner when much evidence waits.
@@ -175,6 +201,7 @@ func (d *Diagnosis) Close() {
 	}
 	d.savedAt = time.Time{}
 	d.Step()
+	d.journal.close()
 }
 
 // Step gives the engines what waits, moves their watermarks, and tells what has changed.
@@ -186,10 +213,15 @@ func (d *Diagnosis) Step() {
 			d.env.reportPanic(cause)
 		}
 	}()
+	if !d.hasResumed {
+		d.hasResumed = true
+		d.resume()
+	}
 	now := d.env.Now()
 	var events []*event.Event
 	var open, ended []*diagnose.Incident
 	turns := d.nextTurns(now)
+	d.journal.write(turns, now)
 	for _, turn := range turns {
 		for _, update := range turn.cluster.run(turn) {
 			ev := update.Event(d.env.Agent, d.env.Node)
@@ -206,7 +238,7 @@ func (d *Diagnosis) Step() {
 	if events != nil {
 		d.env.Ship(events)
 	}
-	if events != nil || d.savedAt.IsZero() || open != nil && now.Sub(d.savedAt) >= saveEvery {
+	if events != nil || now.Sub(d.savedAt).Abs() >= saveEvery {
 		d.save(turns)
 		d.savedAt = now
 	}
