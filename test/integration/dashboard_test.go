@@ -3,11 +3,13 @@
 package integration
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
 	"net/url"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,14 +18,22 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/test/host"
+	"github.com/klogtrace/klogtrace/test/process"
 )
 
 type dashboard struct {
 	Templating struct {
 		List []struct{ Name, Type, Query string }
 	}
+	Annotations struct {
+		List []struct{ Expr, TitleFormat string }
+	}
 	Panels []panel
 }
+
+// incidentPanels is how many panels on incidents each dashboard starts with. They are tested in incidents_test.go.
+const incidentPanels = 2
 
 type panel struct {
 	Type, Title string
@@ -72,7 +82,7 @@ func TestEveryPanelShowsAReplayedIncident(t *testing.T) {
 		"dashboard.json":      {{".*", ".*", r.sites}, {"prod", ".*", []*site{prod}}, {".*", test.node, []*site{test}}},
 		"dashboard-loki.json": {{".*", ".*", r.sites}, {"prod", ".*", []*site{prod}}, {"test", test.server, []*site{test}}, {"prod", test.server, nil}},
 	} {
-		for _, p := range readDashboard(t, name).Panels {
+		for _, p := range readDashboard(t, name).Panels[incidentPanels:] {
 			t.Run(name+"/"+p.Title, func(t *testing.T) {
 				if name == "dashboard-loki.json" {
 					testlog.Expect(t, "the data source", p.Datasource.Type, "loki")
@@ -105,14 +115,36 @@ func TestEveryPanelShowsAReplayedIncident(t *testing.T) {
 		}
 		testlog.Expect(t, "what they offer", fmt.Sprint(offered), fmt.Sprintf("map[cluster:prod test instance:%s server:%s]", test.address, test.node))
 	})
+}
 
-	t.Run("alerts", func(t *testing.T) {
-		firing := values{}
-		firing.addAnswer(t, r.prometheus.query(`count by (alertname) (ALERTS{alertstate="firing", cluster="prod"})`, time.Now()), "{{alertname}}", 1)
-		testlog.Expect(t, "those that fire at once", strings.Join(slices.Sorted(maps.Keys(firing)), " "),
-			"KlogtraceEtcdErrors KlogtraceEtcdRefusesWrites KlogtraceEtcdSlowDisk KlogtraceEtcdStalls "+
-				"KlogtraceLeaderLeaseNearDeadline KlogtraceLeaseLost KlogtraceWebhookRejectsRequests")
-	})
+func TestTheLokiDashboardCountsWhatLeanAuditSumsUp(t *testing.T) {
+	r := &replay{loki: startLokiForAnyDate(t)}
+	log := testlog.Path("logs/incidents/v1.33-v2/audit.log.gz")
+	whole := &site{events: host.Parse(t, log)}
+	stored := process.Output(t, exec.Command(host.Command, "parse", "--audit-keep", "slow,failed", log))
+	testlog.ExpectContains(t, stored, `"kind":"audit_summary"`, `"count":`)
+	process.Output(t, exec.Command(host.Command, "send", "--sink", "loki", "--url", r.loki.URL, testlog.WriteFile(t, "lean.jsonl", stored)))
+	r.awaitInLoki(t, strings.Count(stored, "\n"))
+
+	for _, p := range readDashboard(t, "dashboard-loki.json").Panels {
+		want := values{}
+		show := func() values { return r.show(t, p, view{cluster: ".*", server: ".*"}) }
+		switch p.Title {
+		case "Requests":
+			var total float64
+			for _, count := range show() {
+				total += count
+			}
+			expectShown(t, p.Title, values{"all": total}, values{"all": whole.count(allOf(isRequest, not(is("request.verb", "WATCH"))))}, false)
+		case "Busiest clients":
+			sumOf(isRequest, "", "request.component")(want, whole, "loki")
+			busiest := slices.MaxFunc(slices.Collect(maps.Keys(want)), func(a, b string) int { return cmp.Compare(want[a], want[b]) })
+			testlog.ExpectBetween(t, "the requests of "+busiest, show()[busiest], want[busiest]/2, want[busiest])
+		case "Failed requests", "Clients whose requests fail", "Slow requests by cause", "Clients that wait":
+			panelValues[p.Title](want, whole, "loki")
+			expectShown(t, p.Title, show(), want, p.Type == "bargauge")
+		}
+	}
 }
 
 // show returns what a panel shows, with a rate added up over time, and a list of events counted.

@@ -28,8 +28,10 @@ type panelAggregation struct {
 	Params       struct{ Field string }
 }
 
-// testDashboard runs each panel on the events of testQueries.
+// testDashboard runs each panel on the events of testQueries, and on some incidents.
 func testDashboard(t *testing.T, s openSearch) {
+	sendFleetsIncidents(t, "--sink", "elasticsearch", "--url", s.url)
+	s.call("POST", "/klogtrace/_refresh", "")
 	known := make(map[string]bool)
 	for line := range strings.Lines(testlog.ReadRoot("conf/opensearch/dashboard.ndjson")) {
 		var object savedObject

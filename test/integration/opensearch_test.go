@@ -33,7 +33,7 @@ func TestOpenSearch(t *testing.T) {
 		{"refused events", testRefusals}, {"overload", testOverload},
 		{"search", testSearch}, {"other writers", testOtherWriters}, {"inherited settings", testInheritedSettings}, {"shard limit", testShardLimit},
 		{"queries of the docs and the dashboard", testQueries}, {"upgrade", testUpgrade},
-		{"shipped configs", testShippedConfigs}, {"Kubernetes overlay", testElasticsearchOverlay},
+		{"incidents", testIncidentsFromOpenSearch}, {"shipped configs", testShippedConfigs}, {"Kubernetes overlay", testElasticsearchOverlay},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, s.in(t)) })
 	}

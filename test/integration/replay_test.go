@@ -49,8 +49,7 @@ func replayIncident(t *testing.T) *replay {
 		{cluster: "prod", node: "cp-1", server: "api-1", run: "v1.33-v2", options: []string{"attributes", "cluster=prod", "labels", "job=klogtrace,$kind,$level,node=cp-1"}},
 		{cluster: "test", node: "cp-2", server: "api-2", run: "v1.29-v0", options: []string{"late_after", "0", "labels", "job=klogtrace,$kind,$level,node=cp-2,cluster=test"}},
 	}}
-	// The logs have a fixed date, which Loki has to take on any day.
-	r.loki = loki.Start(t, "-validation.reject-old-samples=false", "-validation.create-grace-period=87600h")
+	r.loki = startLokiForAnyDate(t)
 	h, err := host.Start(nil, nil)
 	testlog.Must(t, err)
 	t.Cleanup(func() { testlog.Must(t, h.Close()) })
@@ -60,7 +59,7 @@ func replayIncident(t *testing.T) *replay {
 	for _, s := range r.sites {
 		s.address = testlog.FreeAddress(t)
 		in, code := h.Init(append(s.options, "sink", "loki", "url", r.loki.URL, "state_dir", t.TempDir(), "metrics_listen", s.address,
-			"default_server", s.server, "year", "2026", "trace_timeout", "1s")...)
+			"default_server", s.server, "year", "2026", "trace_timeout", "1s", "diagnose", "off")...)
 		testlog.Expect(t, "the start", code, host.OK)
 		plugins = append(plugins, in)
 		targets = append(targets, fmt.Sprintf("{targets: [%q], labels: {cluster: %s, node: %s}}", s.address, s.cluster, s.node))
@@ -73,18 +72,27 @@ func replayIncident(t *testing.T) *replay {
 	for _, s := range r.sites {
 		r.prometheus.await(fmt.Sprintf("klogtrace_sent_events_total{cluster=%q} == %d", s.cluster, len(s.events)))
 	}
-	r.loki.Flush()
-	r.loki.Await("every event shows", func() bool {
-		shown := values{}
-		count := url.Values{"query": {`sum(count_over_time({job="klogtrace"}[1h]))`}, "time": {seconds(incidentEnd)}}
-		shown.addAnswer(t, r.loki.Get("/loki/api/v1/query?"+count.Encode()), "", 1)
-		return int(shown[""]) == len(r.sites[0].events)+len(r.sites[1].events)
-	})
+	r.awaitInLoki(t, len(r.sites[0].events)+len(r.sites[1].events))
 	// Extrapolation adds up to a scrape's share of the time that a series has existed.
 	r.prometheus.await("min(count_over_time(klogtrace_events_total[1h])) > 80")
 	r.scraped = time.Now()
 	testlog.Expect(t, "entries that Loki discarded", r.loki.Discarded(), 0)
 	return r
+}
+
+// startLokiForAnyDate is for logs with a fixed date, which Loki has to take on any day.
+func startLokiForAnyDate(t *testing.T) *loki.Server {
+	return loki.Start(t, "-validation.reject-old-samples=false", "-validation.create-grace-period=87600h")
+}
+
+func (r *replay) awaitInLoki(t *testing.T, events int) {
+	r.loki.Flush()
+	r.loki.Await(fmt.Sprint(events, " events show"), func() bool {
+		shown := values{}
+		count := url.Values{"query": {`sum(count_over_time({job="klogtrace"}[1h]))`}, "time": {seconds(incidentEnd)}}
+		shown.addAnswer(t, r.loki.Get("/loki/api/v1/query?"+count.Encode()), "", 1)
+		return int(shown[""]) == events
+	})
 }
 
 func (s *site) send(t *testing.T, plugin host.Instance) {
@@ -99,6 +107,6 @@ func (s *site) send(t *testing.T, plugin host.Instance) {
 			chunk = append(chunk, testlog.Record(incidentEnd.Add(-time.Minute+time.Duration(i)), testlog.Map{"log", line})...)
 		}
 		testlog.Expect(t, name, plugin.Flush(name[strings.LastIndex(name, "/")+1:], chunk), host.OK)
-		s.events = append(s.events, host.Send(t, lines, len(lines))...)
+		s.events = append(s.events, host.Send(t, lines, len(lines), "diagnose", "off")...)
 	}
 }
