@@ -46,6 +46,6 @@ func TestTheManualsSectionsJoinAPlainConfig(t *testing.T) {
 		agent.Await("the audit record", func() bool { return strings.Contains(loki.Lines(), `"kind":"audit"`) })
 		testlog.Expect(t, "exit code", agent.Stop(), 0)
 		testlog.Expect(t, "our entries", len(testlog.Entries(testlog.Events(t, loki.Lines()))), 194)
-		testlog.Expect(t, "their output has our lines", strings.Contains(agent.Log(), "Trace[") || strings.Contains(agent.Log(), "auditID"), false)
+		testlog.ExpectLacks(t, agent.Log(), "Trace[", "auditID") // their output has none of our lines
 	})
 }

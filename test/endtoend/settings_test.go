@@ -68,7 +68,9 @@ func (tr *trial) set(key, lines string) {
 		found = found || line.MatchString(text)
 		testlog.Must(tr.t, os.WriteFile(file, []byte(line.ReplaceAllLiteralString(text, lines)), 0o600))
 	}
-	testlog.Expect(tr.t, "the config has "+key, found, true)
+	if !found {
+		tr.t.Errorf("the config has no key %s", key)
+	}
 }
 
 func (tr *trial) start() fluentbit.Agent {

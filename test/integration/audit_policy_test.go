@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -20,20 +21,20 @@ func TestAuditPolicyGivesOneRecordARequestAndNoBody(t *testing.T) {
 		c.kubectl(`{"metadata":{"name":"s"},"type":"example.com/in-the-body"}`, "create", "--raw", secrets, "-f", "-")
 		c.kubectl("", "get", "--raw", secrets+"/s")
 		c.kubectl("", "get", "--raw", secrets+"?watch=1&timeoutSeconds=1")
-		testlog.Expect(t, "a wrong token is refused", c.command("", "--token=wrong", "get", "--raw", secrets).Run() != nil, true)
+		testlog.ExpectError(t, "a wrong token", c.command("", "--token=wrong", "get", "--raw", secrets).Run(), "exit status 1")
 		c.createWhileEtcdIsPaused("paused")
 		c.apiServer.Await("the last record", func() bool { return strings.Contains(testlog.ReadFile(t, log), `"name":"paused"`) })
 		c.apiServer.Kill()
 
 		text := testlog.ReadFile(t, log)
 		for _, unwanted := range []string{"in-the-body", "requestObject", "responseObject", "/readyz", "RequestReceived"} {
-			testlog.Expect(t, "the log holds "+unwanted, strings.Contains(text, unwanted), false)
+			testlog.ExpectLacks(t, text, unwanted)
 		}
 		records := testlog.Where(testlog.Where(host.Parse(t, log), "kind", "audit"), "request.component", "kubectl")
 		onSecrets := testlog.Where(records, "request.resource", "secrets")
 		testlog.Expect(t, "statuses", testlog.Column(onSecrets, "request.status"), "201 200 200 401")
 		paused := testlog.Where(records, "request.name", "paused")
 		testlog.Expect(t, "who was slow", testlog.Column(paused, "request.user"), "admin")
-		testlog.Expect(t, "it has a cause", testlog.Column(paused, "cause.class") != "", true)
+		testlog.Expect(t, "paused requests without a cause", fmt.Sprint(testlog.Where(paused, "cause.class", "")), "[]")
 	})
 }

@@ -96,7 +96,9 @@ func TestEveryPanelShowsAReplayedIncident(t *testing.T) {
 					for _, s := range v.sites {
 						want(expected, s, p.Datasource.Type)
 					}
-					testlog.Expect(t, "there is something to show", i > 0 || len(expected) > 0, true)
+					if i == 0 && len(expected) == 0 {
+						t.Error("the replayed logs have nothing for it to show")
+					}
 					expectShown(t, fmt.Sprintf("cluster %s, server %s", v.cluster, v.server), r.show(t, p, v), expected, p.Type == "bargauge")
 				}
 			})

@@ -106,7 +106,7 @@ func TestImages(t *testing.T) {
 	b.buildah(append(build, "--target", "init", "-t", "init", testlog.Root())...)
 	copier, root := b.pod("init", "/plugins")
 	process.Output(t, copier.command(copier.Args...))
-	testlog.Expect(t, "the plugin is copied", testlog.ReadFile(t, copier.node+"/plugins/out_klogtrace.so") == testlog.ReadFile(t, root+"/out_klogtrace.so"), true)
+	process.Output(t, exec.Command("cmp", copier.node+"/plugins/out_klogtrace.so", root+"/out_klogtrace.so"))
 
 	b.buildah(append(build, "--target", "plugin", "-t", "plugin", testlog.Root())...)
 	theirs, _ := b.pod("plugin", "/var/log")

@@ -99,9 +99,9 @@ func TestLokiOverlayShipsTheControlPlanesLogs(t *testing.T) {
 		}
 		ids := strings.Fields(testlog.Column(testlog.Where(events, "kind", "audit"), "request.audit_id"))
 		testlog.Expect(t, "audit records", strings.Join(slices.Sorted(slices.Values(ids)), " "), "last long short")
-		testlog.Expect(t, "a body is stored", strings.Contains(store.Lines(), "bodybody"), false)
+		testlog.ExpectLacks(t, store.Lines(), "bodybody")
 		testlog.Expect(t, "node", store.Entries()[0].Labels["node"], "cp1")
-		testlog.Expect(t, "Fluent Bit logs an error", strings.Contains(p.Log(), "[error]"), false)
+		testlog.ExpectLacks(t, p.Log(), "[error]")
 	})
 }
 
@@ -136,7 +136,7 @@ func TestLokiOverlayNamesATenant(t *testing.T) {
 		p.check(daemonSetConfig)
 		p.env = append(p.env, "TENANT_ID=")
 		refusal, err := p.command("/klogtrace/bin/klogtrace", "check", "--send", daemonSetConfig).Output()
-		testlog.Expect(t, "check fails without a tenant", err != nil, true)
+		testlog.ExpectError(t, "check without a tenant", err, "exit status 1")
 		testlog.ExpectContains(t, string(refusal), "401", "tenant_id")
 	})
 }

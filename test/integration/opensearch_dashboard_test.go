@@ -4,6 +4,7 @@ package integration
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -37,20 +38,24 @@ func testDashboard(t *testing.T, s openSearch) {
 		var object savedObject
 		testlog.Must(t, json.Unmarshal([]byte(line), &object))
 		for _, reference := range object.References {
-			testlog.Expect(t, object.ID+" refers to "+reference.ID, known[reference.Type+reference.ID], true)
+			if !known[reference.Type+reference.ID] {
+				t.Errorf("%s refers to %v, which is not before it", object.ID, reference)
+			}
 		}
 		known[object.Type+object.ID] = true
 		if object.Type == "visualization" || object.Type == "search" {
 			expectPanelHasData(t, s, &object)
 		}
 	}
-	testlog.Expect(t, "there is a dashboard", known["dashboardklogtrace"], true)
+	testlog.ExpectContains(t, fmt.Sprint(known), "dashboardklogtrace")
 }
 
 func expectPanelHasData(t *testing.T, s openSearch, panel *savedObject) {
 	title, query := panel.Attributes.Title, testlog.Events(t, panel.Attributes.Meta.SearchSourceJSON)[0].Get("query.query")
 	for _, column := range panel.Attributes.Columns {
-		testlog.Expect(t, title+" shows "+column, s.found("klogtrace", "("+query+") AND _exists_:"+column) > 0, true)
+		if s.found("klogtrace", "("+query+") AND _exists_:"+column) == 0 {
+			t.Errorf("%s: no event of %s has the column %s", title, query, column)
+		}
 	}
 	if panel.Type == "search" {
 		return
@@ -65,7 +70,9 @@ func expectPanelHasData(t *testing.T, s openSearch, panel *savedObject) {
 	request, err := json.Marshal(map[string]any{"size": 0, "query": map[string]any{"query_string": map[string]string{"query": query}}, "aggs": inner})
 	testlog.Must(t, err)
 	reply := s.call("POST", "/klogtrace/_search?filter_path=aggregations.**.value", string(request))
-	testlog.Expect(t, title+" has a value", strings.Contains(strings.ReplaceAll(reply, `"value":0.0`, ""), `"value":`), true)
+	if !strings.Contains(strings.ReplaceAll(reply, `"value":0.0`, ""), `"value":`) {
+		t.Errorf("%s has no value in %s", title, reply)
+	}
 }
 
 // holding returns the aggregation in OpenSearch's own form.

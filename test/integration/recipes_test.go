@@ -242,7 +242,7 @@ func expectEachLineOnce(p *pod, config string) {
 	p.addLog("kube-apiserver", []string{header + "after the reloads"})
 	p.Await("the last line", func() bool { return strings.Contains(ours.Lines(), "after the reloads") })
 	p.stop()
-	testlog.Expect(t, "our files are taken for chunks", strings.Contains(p.Log(), "could not retrieve chunk"), false)
+	testlog.ExpectLacks(t, p.Log(), "could not retrieve chunk") // our files are not taken for chunks
 
 	events := testlog.Where(testlog.Entries(testlog.Events(t, ours.Lines())), "problem", "")
 	testlog.Expect(t, "whole entries", len(events), 197)
@@ -252,5 +252,5 @@ func expectEachLineOnce(p *pod, config string) {
 	testlog.Expect(t, "our lines in their store", theirs.count("Trace[")+theirs.count("fdatasync")+theirs.count("after the reloads"), 0)
 	findings := p.check(config)
 	t.Log(findings)
-	testlog.Expect(t, "check finds a line shipped twice, or none", strings.Contains(findings, "also ships") || strings.Contains(findings, "no input"), false)
+	testlog.ExpectLacks(t, findings, "also ships", "no input")
 }
