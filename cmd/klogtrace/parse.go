@@ -32,7 +32,7 @@ func (c *console) parseCommand() *cobra.Command {
 }
 
 func (c *console) parse(cfg *config.Config, in *sources, p *printer) error {
-	if err := completeScope(&p.scope, in, time.Now()); err != nil {
+	if err := completeScope(&p.scope, cfg, in, time.Now()); err != nil {
 		return usageError{err}
 	}
 	if in.store.from != "" {

@@ -44,13 +44,12 @@ func (c *console) reportCommand() *cobra.Command {
 }
 
 func (c *console) report(cfg *config.Config, in *sources, flags *reportFlags) error {
-	if err := flags.complete(in, time.Now()); err != nil {
+	if err := flags.complete(cfg, in, time.Now()); err != nil {
 		return usageError{err}
 	}
 	if err := checkPageName(flags.page, in.files); err != nil {
 		return err
 	}
-	flags.options.LeaseDeadline = cfg.Parser.LeaseDeadline
 	if file, ok := c.stdout.(*os.File); ok {
 		flags.options.Width, _, _ = term.GetSize(int(file.Fd())) // it fails for all but a terminal
 	}
@@ -121,7 +120,7 @@ func (c *console) collect(cfg *config.Config, in *sources, flags *reportFlags, c
 
 func (c *console) writeReport(result *report.Report, flags *reportFlags, files []string) error {
 	if flags.page != "" {
-		if err := writePage(flags.page, result, files); err != nil {
+		if err := writePage(flags.page, result, titleOf(files, flags.options.HidesNames)); err != nil {
 			return fmt.Errorf("--html: %w", err)
 		}
 		c.say("wrote %s", flags.page)
@@ -153,11 +152,17 @@ func checkPageName(path string, files []string) error {
 	return nil
 }
 
-func writePage(path string, result *report.Report, files []string) error {
-	title := filepath.Base(files[0])
-	if len(files) > 1 {
-		title += fmt.Sprintf(" and %d more", len(files)-1)
+func titleOf(files []string, hidesNames bool) string {
+	switch {
+	case hidesNames:
+		return "redacted logs"
+	case len(files) > 1:
+		return fmt.Sprintf("%s and %d more", filepath.Base(files[0]), len(files)-1)
 	}
+	return filepath.Base(files[0])
+}
+
+func writePage(path string, result *report.Report, title string) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err

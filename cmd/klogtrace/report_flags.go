@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/report"
 	"github.com/klogtrace/klogtrace/internal/timerange"
@@ -71,7 +72,7 @@ func (f *reportFlags) addFailOn(list string) error {
 }
 
 // complete checks the flags, and reads their times into the options.
-func (f *reportFlags) complete(in *sources, now time.Time) (err error) {
+func (f *reportFlags) complete(cfg *config.Config, in *sources, now time.Time) (err error) {
 	switch {
 	case f.json && f.markdown:
 		return errors.New("give --json or --markdown, not both")
@@ -81,7 +82,9 @@ func (f *reportFlags) complete(in *sources, now time.Time) (err error) {
 		return errors.New("--top must be at least 1")
 	}
 	f.options.ForPage = f.page != ""
-	if err := completeScope(&f.options.Scope, in, now); err != nil {
+	f.options.LeaseDeadline = cfg.Parser.LeaseDeadline
+	f.options.HidesNames = cfg.Redaction.Names || cfg.Redaction.IPs
+	if err := completeScope(&f.options.Scope, cfg, in, now); err != nil {
 		return err
 	}
 	if f.options.Compare, err = timerange.From(f.compare, now); err != nil {

@@ -1,10 +1,16 @@
 package main
 
 import (
+	"net/netip"
+	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/internal/pipeline/redact"
 	"github.com/klogtrace/klogtrace/internal/report"
 	"github.com/klogtrace/klogtrace/internal/timerange"
+	"github.com/klogtrace/klogtrace/parser"
 )
 
 // addNarrowingFlags adds the flags that report and parse share.
@@ -30,9 +36,32 @@ func (cl *commandLine) addNarrowingFlags(scope *report.Scope) {
 }
 
 // completeScope checks the narrowing flags, and reads their times into the scope.
-func completeScope(scope *report.Scope, in *sources, now time.Time) (err error) {
+func completeScope(scope *report.Scope, cfg *config.Config, in *sources, now time.Time) (err error) {
 	if scope.Window, err = timerange.Parse(in.since, in.until, now); err != nil {
 		return err
 	}
+	if cfg.Redaction.Any() {
+		redactScope(scope, &cfg.Events)
+	}
 	return scope.Check()
+}
+
+// redactScope gives the names in the flags the stand-ins that they have in events.
+func redactScope(scope *report.Scope, cfg *config.Events) {
+	resource, _, _ := strings.Cut(scope.Resource, "/")
+	asked := &parser.Request{Resource: resource, Namespace: scope.Namespace, Name: scope.Name, User: scope.User}
+	client := &asked.Component
+	if _, err := netip.ParseAddr(scope.Client); err == nil {
+		client = &asked.ClientIP
+	} else if strings.ContainsAny(scope.Client, ":@") {
+		client = &asked.ImpersonatedUser
+	}
+	*client = scope.Client
+	ev := &event.Event{Event: &parser.Event{Server: scope.Server, Request: asked}, Origin: new(event.Origin)}
+	redact.New(cfg).Shape(ev)
+	scope.Server = ev.Server
+	scope.Client = *client
+	scope.User = asked.User
+	scope.Namespace = asked.Namespace
+	scope.Name = asked.Name
 }

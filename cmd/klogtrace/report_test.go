@@ -96,6 +96,27 @@ func TestReportFailsOnlyOnWhatIsAsked(t *testing.T) {
 	testlog.Expect(t, "without the flag", run("report", clusterB).code, 0)
 }
 
+func TestRedactedReportNamesNothingOfOnesOwn(t *testing.T) {
+	log := testlog.WriteFile(t, "acme-prod.log", testlog.Read("exports/kubectl-logs.txt"))
+	page := filepath.Join(t.TempDir(), "page.html")
+	for _, form := range []string{"--tables", "--markdown", "--json"} {
+		ran := run("report", "--redact", "all", form, "--html", page, log, "/absent/acme-edge.log")
+		testlog.ExpectContains(t, ran.stdout, "etcd was slow", "Some input is missing", "kube-controller-manager")
+		testlog.ExpectLacks(t, ran.stdout+testlog.ReadFile(t, page), "acme", "inventory", "payments", "10.244.7.31", "worker-5")
+	}
+	for flags, want := range map[string]string{
+		"--namespace payments": "10", "--client inventory-exporter": "5", "--client 10.244.7.31": "5", "--server kube-apiserver-cp-1": "5", "--client inventory": "0",
+	} {
+		testlog.Expect(t, flags, figuresOf(t, "requests.count", append(strings.Fields(flags), "--redact", "all", log)...), want)
+	}
+}
+
+func TestReportOnAnExportThatLacksRowsSaysSoAndFails(t *testing.T) {
+	ran := run("report", "--fail-on", "unreadable", testlog.Path("cases/es-skipped-cluster.json"))
+	testlog.Expect(t, "status", ran.code, exitFailedOn)
+	testlog.ExpectContains(t, ran.stdout, "Some input is missing.", "Missing:", "skipped")
+}
+
 func TestReportNamesAWrongFlag(t *testing.T) {
 	run("report", "--since", "noon", clusterB).expect(t, exitUsage, `--since: "noon" is not a time`)
 	run("report", "--compare", "noon", clusterB).expect(t, exitUsage, "--compare: ")

@@ -39,6 +39,8 @@ type Options struct {
 	Compare timerange.Window
 	// ForPage keeps the requests and their lines, since the page shows them all.
 	ForPage bool
+	// HidesNames says that the events have stand-ins, so the report must name no file or store either.
+	HidesNames bool
 }
 
 // A Collector is the input.Consumer that makes a Report.
@@ -149,6 +151,9 @@ func (c *Collector) Report(gaps ...string) (*Report, error) {
 		MissingInput: append([]string{}, gaps...), Clusters: []*Cluster{}, Incidents: []*diagnose.Incident{}, Changes: []Change{}, UnrecognisedErrors: []ErrorPattern{},
 	}
 	c.report = r
+	if c.options.HidesNames && len(gaps) > 0 {
+		r.MissingInput = []string{"Some input could not be read whole. As names are redacted, only the command's messages say which."}
+	}
 	if c.input.pastLimit > 0 {
 		r.MissingInput = append(r.MissingInput, fmt.Sprintf("There are over %d clusters, and %s of the others were left out. Choose one with --cluster.", maxClusters, count(c.input.pastLimit, "event")))
 	}

@@ -23,7 +23,7 @@ func TestAuditLogGivesSharesAndLoad(t *testing.T) {
 		}
 		testlog.Expect(t, "rows add up", sum, Share{"", r.Servers[0].All, r.Requests.Count, r.Failed})
 	}
-	testlog.ExpectContains(t, textOf(t, r), "% slow and", "Load by user", "LIST namespaces by client")
+	testlog.ExpectContains(t, textOf(t, r), "%) failed, out of ", "Load by user", "LIST namespaces by client")
 }
 
 func TestThinnedAuditLogGivesNoSharesOrLoad(t *testing.T) {
@@ -32,7 +32,7 @@ func TestThinnedAuditLogGivesNoSharesOrLoad(t *testing.T) {
 	encoded, err := json.Marshal(r)
 	testlog.Must(t, err)
 	testlog.ExpectContains(t, textOf(t, r), "audit_keep slow,failed")
-	testlog.Expect(t, "a share or a load", regexp.MustCompile(`% slow|Load by|"all":|"audit":`).FindString(textOf(t, r)+string(encoded)), "")
+	testlog.Expect(t, "a share or a load", regexp.MustCompile(`out of \d|Load by|"all":|"audit":`).FindString(textOf(t, r)+string(encoded)), "")
 }
 
 func TestRequestThatAWebhookRejectedHasFailed(t *testing.T) {
@@ -45,6 +45,10 @@ func TestRequestThatAWebhookRejectedHasFailed(t *testing.T) {
 		inIncidents += inc.Requests.Failed
 	}
 	testlog.Expect(t, "by webhook, in all, by server and by incident", fmt.Sprint(rejected, r.Failed, r.Servers[0].Failed, inIncidents), "6 6 6 6")
+}
+
+func TestRequestWithTwoAuditRecordsFailsOnce(t *testing.T) {
+	testlog.Expect(t, "failed", reportWith(t, Options{}, testlog.Path("cases/one-401-two-records.log")).Failed, 1)
 }
 
 func TestCappedTableSaysSo(t *testing.T) {
@@ -129,6 +133,6 @@ func TestWaterfallPointsAtTheStepsOfItsCause(t *testing.T) {
 		}
 	}
 	for _, request := range r.Kept.Requests {
-		expectLacks(t, request.Waterfall().TimeWent, "Request completed")
+		testlog.ExpectLacks(t, request.Waterfall().TimeWent, "Request completed")
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/terminal"
 )
@@ -19,16 +20,17 @@ const (
 	lookEvery = time.Second
 	// settle gives the other logs a moment to tell of the same time.
 	settle = 2 * time.Second
-	// A log that moves on by more than this between two looks is a backlog, and other files may be behind it.
+	// A log that gives more than this of its own time between two looks is a backlog.
 	livePace = 10 * time.Second
 	// No time zone puts a line further into the future.
 	farFuture          = 15 * time.Hour
 	maxRequestsPerLook = 40
+	maxLogsPerLook     = 1000
 )
 
 // A Follower is a Collector that also prints incidents and the requests that they hurt while they happen.
 //
-// It runs engines of its own for that. They must judge before all the input is in,
+// It runs engines of its own for that, as the plugin does. They must judge before all the input is in,
 // and so cannot use a line that comes very late, as those of the final report can.
 type Follower struct {
 	*Collector
@@ -46,10 +48,47 @@ type followed struct {
 	engine *diagnose.Engine
 	// latest is the log's own time, and readAt is the wall clock's when that was read.
 	latest, readAt time.Time
-	atLastLook     time.Time
+	// fresh has the time that each log has given since the last look. It is nil before the first look.
+	fresh map[logName]diagnose.Span
 	// requests are the latest of those that were judged since the last look, and skipped counts the rest.
 	requests []*Request
 	skipped  int
+}
+
+type logName struct {
+	tag, server string
+	isAudit     bool
+}
+
+func (c *followed) noteTime(ev *event.Event, now time.Time) {
+	if !isDated(ev) || ev.Time.Sub(now) > farFuture {
+		return
+	}
+	if ev.Time.After(c.latest) {
+		c.latest = ev.Time
+		c.readAt = now
+	}
+	if c.fresh != nil && len(c.fresh) < maxLogsPerLook {
+		log := logName{ev.Origin.Tag, strings.Clone(ev.Server), ev.Audit != nil}
+		c.fresh[log] = c.fresh[log].Join(observe.At(ev.Time))
+	}
+}
+
+// watermark returns the time up to which all logs have been read, or zero if that is not known yet.
+// Files are read at different speeds, so it follows the slowest backlog. While no line comes, the wall clock moves it.
+func (c *followed) watermark(now time.Time) time.Time {
+	fresh := c.fresh
+	c.fresh = map[logName]diagnose.Span{}
+	if fresh == nil || c.latest.IsZero() {
+		return time.Time{}
+	}
+	reached := c.latest.Add(now.Sub(c.readAt))
+	for _, span := range fresh {
+		if span.Duration() > livePace && span.End.Before(reached) {
+			reached = span.End
+		}
+	}
+	return reached.Add(-settle)
 }
 
 // NewFollower returns a Follower that writes its lines to out. As JSON, it writes only the incidents.
@@ -69,16 +108,12 @@ func (f *Follower) Consume(ev *event.Event) {
 		cluster = f.follow(strings.Clone(name))
 	}
 	cluster.engine.Observe(ev)
-	if isDated(ev) && ev.Time.After(cluster.latest) {
-		if now := f.now(); ev.Time.Sub(now) < farFuture {
-			cluster.latest = ev.Time
-			cluster.readAt = now
-		}
-	}
+	cluster.noteTime(ev, f.now())
 }
 
 func (f *Follower) follow(name string) *followed {
 	cluster, options := new(followed), f.engineOptions(name)
+	options.Live = true
 	options.OnRequest = func(r *diagnose.Request) {
 		if f.asJSON || r.Internal || r.Incident == "" {
 			return
@@ -94,30 +129,26 @@ func (f *Follower) follow(name string) *followed {
 	return cluster
 }
 
-// Sync prints what is new, about once a second. While no line comes, the wall clock moves the log's time on, so that incidents end.
+// Sync prints what is new, about once a second.
 func (f *Follower) Sync(bool) error {
 	now := f.now()
 	if now.Sub(f.lastLook) < lookEvery {
 		return nil
 	}
 	f.lastLook = now
-	return f.look(func(c *followed) (time.Time, bool) {
-		isCaughtUp := c.latest.Sub(c.atLastLook) < livePace
-		c.atLastLook = c.latest
-		return c.latest.Add(now.Sub(c.readAt) - settle), isCaughtUp
-	})
+	return f.look(func(c *followed) time.Time { return c.watermark(now) })
 }
 
 // Flush prints all that the input has shown, once it has ended.
 func (f *Follower) Flush() error {
 	const lookAhead = 20 * time.Second // the engine judges a moment only once it has seen a little past it
-	return f.look(func(c *followed) (time.Time, bool) { return c.latest.Add(lookAhead), true })
+	return f.look(func(c *followed) time.Time { return c.latest.Add(lookAhead) })
 }
 
-func (f *Follower) look(watermarkOf func(*followed) (watermark time.Time, isReady bool)) error {
+func (f *Follower) look(watermarkOf func(*followed) time.Time) error {
 	for _, name := range slices.Sorted(maps.Keys(f.followed)) {
 		cluster := f.followed[name]
-		if watermark, isReady := watermarkOf(cluster); isReady && !cluster.latest.IsZero() {
+		if watermark := watermarkOf(cluster); !watermark.IsZero() && !cluster.latest.IsZero() {
 			if err := f.write(cluster, cluster.engine.Advance(watermark)); err != nil {
 				return err
 			}
@@ -188,10 +219,7 @@ func requestLine(r *Request) string {
 // updateLine returns words such as "OPENED   degraded etcd_disk: etcd's disk was slow, on cp-2. Check …".
 func updateLine(u diagnose.Update) string {
 	inc := u.Incident
-	text := fmt.Sprintf("%-8s %s %s", strings.ToUpper(string(u.Transition)), inc.Severity, inc.Cause)
-	if inc.Cluster != "" {
-		text += " in " + inc.Cluster
-	}
+	text := fmt.Sprintf("%-8s %s %s%s", strings.ToUpper(string(u.Transition)), inc.Severity, inc.Cause, inCluster(inc.Cluster))
 	if inc.CausedBy != "" {
 		text += " (a symptom)"
 	}

@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
+	"github.com/klogtrace/klogtrace/parser"
 )
 
 // follow gives a Follower a server's log in two parts, and then lets the wall clock run on.
@@ -46,4 +48,20 @@ func TestFollowerPrintsOnlyIncidentsAsJSON(t *testing.T) {
 	printed, final := follow(t, true)
 	worst := testlog.Where(testlog.Events(t, printed), "incident.id", final.Incidents[0].ID)
 	testlog.Expect(t, "first and last", worst[0].Get("transition")+" "+worst[len(worst)-1].Get("transition"), "opened ended")
+}
+
+func TestFollowerWaitsForTheSlowestBacklog(t *testing.T) {
+	c := new(followed)
+	read := func(server string, seconds ...int) {
+		for _, second := range seconds {
+			line := &parser.Event{Time: noon.Add(time.Duration(second) * time.Second), Level: parser.LevelInfo, Server: server}
+			c.noteTime(&event.Event{Event: line, Origin: new(event.Origin)}, noon)
+		}
+	}
+	read("short", -900, 0)
+	testlog.Expect(t, "at the first look", c.watermark(noon), time.Time{})
+	read("long", -800, -500)
+	read("slow clock", -700, -699)
+	testlog.Expect(t, "in a backlog", c.watermark(noon).Sub(noon), -500*time.Second-settle)
+	testlog.Expect(t, "a minute after it", c.watermark(noon.Add(time.Minute)).Sub(noon), time.Minute-settle)
 }

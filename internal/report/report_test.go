@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -59,15 +60,6 @@ func wordsOf(t *testing.T, r *Report) string {
 	return strings.Join(strings.Fields(textOf(t, r)), " ")
 }
 
-func expectLacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in:\n%s", part, text)
-		}
-	}
-}
-
 var noon = time.Date(2026, 5, 12, 12, 0, 0, 0, time.UTC)
 
 // audited returns an audit record. Extra is more keys, each after a comma.
@@ -85,9 +77,9 @@ func block(number int, agent, step string, millis int) string {
 func TestFirstLinesTellTheHealthAndTheWorstIncident(t *testing.T) {
 	text := wordsOf(t, reportWith(t, Options{}, testlog.Path(threeServers)))
 	testlog.Expect(t, "first line", text[:strings.Index(text, " The logs show")], "Health: Degraded. It is over.")
-	testlog.ExpectContains(t, text, "Incident: #1 etcd, degraded, over", "Verdict: etcd was slow", "21:10:03 to 21:12:07", "on kube-apiserver-cp-2", "inventory-exporter (10.244.7.31)",
+	testlog.ExpectContains(t, text, "Incident: #1 etcd (degraded, over)", "Verdict: etcd was slow", "21:10:03 to 21:12:07", "on kube-apiserver-cp-2", "inventory-exporter (10.244.7.31)",
 		"kube-system/kube-controller-manager", "etcdserver: request timed out", "Check next:", "67 slow requests took 2m32s", "audit log")
-	expectLacks(t, text, "Timeline", "Top clients")
+	testlog.ExpectLacks(t, text, "Timeline", "Top clients")
 }
 
 func TestTablesAddTheFigures(t *testing.T) {
@@ -99,12 +91,25 @@ func TestTablesAddTheFigures(t *testing.T) {
 }
 
 func TestReportFitsOneScreen(t *testing.T) {
-	for _, width := range []int{0, 80, 120} {
-		text := textOf(t, reportWith(t, Options{Width: width}, testlog.Path(inducedRun)))
+	logs := []string{"big=" + testlog.Path("logs/control-planes/v1.34")}
+	for i := range 11 {
+		logs = append(logs, fmt.Sprintf("edge-%d=%s", i, testlog.Path("cases/lease-lost.log")))
+	}
+	r := reportWith(t, Options{}, logs...)
+	for _, r.options.Width = range []int{0, 80, 120} {
+		text := textOf(t, r)
 		if lines := strings.Count(text, "\n"); lines > screenLines {
-			t.Errorf("at %d columns the report has %d lines:\n%s", width, lines, text)
+			t.Errorf("at %d columns the report has %d lines:\n%s", r.options.Width, lines, text)
 		}
-		testlog.ExpectContains(t, text, "Health:", "Evidence:", "Check next:", "Other incidents", "--incident N")
+		testlog.ExpectContains(t, text, "Health:", "big: degraded", "edge-10: ", "Evidence:", "Check next:", "Other incidents", "--incident N")
+	}
+}
+
+func TestHealthyReportSaysWhyItsNoticesNeedNoAction(t *testing.T) {
+	r := reportWith(t, Options{}, testlog.Path(testlog.ClusterA))
+	testlog.Expect(t, "health", r.Health, diagnose.Healthy)
+	for _, inc := range r.Incidents[:min(len(r.Incidents), 5)] {
+		testlog.ExpectContains(t, textOf(t, r), inc.Why)
 	}
 }
 
@@ -150,8 +155,8 @@ func TestMarkdownStartsWithFiveSentences(t *testing.T) {
 func TestUnknownCountIsNeverZero(t *testing.T) {
 	r := reportWith(t, Options{Tables: true}, testlog.Path("logs/incidents/v1.34-v0/apiserver.log.gz"))
 	text := wordsOf(t, r)
-	testlog.ExpectContains(t, text, "How many requests were slow is unknown, as there are no traces and no audit log", "at least", "! marks failed requests", "namespace slow failed lab ?")
-	expectLacks(t, text, " 0 slow", " 0 requests", " 0ms")
+	testlog.ExpectContains(t, text, "How many requests were slow is unknown, as there are no traces and no audit log", "at least", "! marks failed requests", "resource slow failed leases ?")
+	testlog.ExpectLacks(t, text, " 0 slow", " 0 requests", " 0ms")
 }
 
 func TestImpactCountsEveryVictim(t *testing.T) {
@@ -196,24 +201,26 @@ func TestMissingInputIsSaidFirst(t *testing.T) {
 }
 
 func TestClustersStayApart(t *testing.T) {
-	logs := map[string]string{"calm": "logs/cluster/v1.28-c-flattened.log", "east": threeServers, "west": "logs/lab/v1.34.log", "twin": "logs/lab/v1.34.log"}
+	const troubled = "exports/plain/kube-apiserver-cp-2.log"
+	logs := map[string]string{"calm": "logs/cluster/v1.28-c-flattened.log", "east": troubled, "twin": troubled, "west": "cases/lease-lost.log"}
 	var all []string
 	for name, log := range logs {
 		all = append(all, name+"="+testlog.Path(log))
 	}
+	entryID := regexp.MustCompile(`"[0-9a-f]{32}"`) // a line that two clusters share has another in the second
 	incidentsOf := func(r *Report, cluster string) string {
 		encoded, err := json.Marshal(only(r.Incidents, func(inc *diagnose.Incident) bool { return inc.Cluster == cluster }))
 		testlog.Must(t, err)
-		return string(encoded)
+		return entryID.ReplaceAllString(string(encoded), "")
 	}
 	together := reportWith(t, Options{}, all...)
 	for name, log := range logs {
-		alone := incidentsOf(reportWith(t, Options{}, name+"="+testlog.Path(log)), name)
-		testlog.Expect(t, name+" among the others", incidentsOf(together, name), alone)
-		testlog.Expect(t, name+" by --cluster", incidentsOf(reportWith(t, Options{Scope: Scope{Cluster: name}}, all...), name), alone)
+		testlog.Expect(t, name+" among the others", incidentsOf(together, name), incidentsOf(reportWith(t, Options{}, name+"="+testlog.Path(log)), name))
 	}
+	narrowed := reportWith(t, Options{Scope: Scope{Cluster: "twin"}}, all...)
+	testlog.Expect(t, "by --cluster", incidentsOf(narrowed, "twin")+incidentsOf(narrowed, "east"), incidentsOf(together, "twin")+"[]")
 	lines := strings.Split(textOf(t, together), "\n")
-	testlog.ExpectContains(t, lines[0], "Health:", ": degraded, ")
+	testlog.ExpectLacks(t, strings.Join(lines[:3], "\n"), "healthy")
 	testlog.ExpectContains(t, lines[3], "calm: healthy")
 	testlog.ExpectContains(t, reportWith(t, Options{Scope: Scope{Cluster: "north"}}, all...).Summary[0].Text, "The clusters are calm, east, twin, west.")
 }
@@ -242,12 +249,12 @@ func TestLogTextStaysText(t *testing.T) {
 	var markdown strings.Builder
 	testlog.Must(t, r.WriteMarkdown(&markdown))
 	testlog.ExpectContains(t, textOf(t, r), `<img\x1b]0;x\a\u202e`)
-	expectLacks(t, textOf(t, r)+markdown.String(), "\x1b", "\a", "\u202e")
+	testlog.ExpectLacks(t, textOf(t, r)+markdown.String(), "\x1b", "\a", "\u202e")
 	testlog.Expect(t, "escaped", markdownText("<b>&|[a](http://WWW.b)`*_\\\n@x"), "\\<b\\>\\&\\|\\[a\\](http\\://WWW\\.b)\\`\\*\\_\\\\\\\\n\\@x")
 	testlog.ExpectContains(t, markdown.String(), `| \<img`, `It hit \<img`)
 	for line := range strings.Lines(markdown.String()) {
 		if isCode := strings.HasPrefix(line, "    "); !isCode {
-			expectLacks(t, strings.ReplaceAll(line, `\<`, ""), "<")
+			testlog.ExpectLacks(t, strings.ReplaceAll(line, `\<`, ""), "<")
 		}
 	}
 }

@@ -44,7 +44,7 @@ func (r *Report) Story(inc *diagnose.Incident, inFull bool) []SummaryLine {
 	for _, change := range inc.Changes {
 		lines.add("Just before", r.clock(change.Time)+" "+Change{Change: change}.String())
 	}
-	lines.add("Leases", leaseSentence(inc.Leases))
+	lines.add("Leases", leaseSentence(r.leasesBesideChain(inc)))
 	lines.add("Why", inc.Why)
 	for _, entry := range inc.Evidence {
 		lines.add(TopicEvidence, quote(entry))
@@ -67,6 +67,11 @@ func (r *Report) label(inc *diagnose.Incident) string {
 	return fmt.Sprintf("#%d %s", r.NumberOf(inc.Cluster, inc.ID), inc.Cause)
 }
 
+// inBrief returns words such as "#3 etcd_disk at 21:10:03: etcd's disk was slow, on cp-2." The aside follows the label.
+func (r *Report) inBrief(inc *diagnose.Incident, aside string) string {
+	return r.label(inc) + aside + " at " + r.clock(inc.Start) + ": " + inc.Summary()
+}
+
 func (r *Report) labels(incidents []*diagnose.Incident) string {
 	var labels []string
 	for _, inc := range incidents {
@@ -76,15 +81,14 @@ func (r *Report) labels(incidents []*diagnose.Incident) string {
 }
 
 func (r *Report) standing(inc *diagnose.Incident) string {
-	text := r.label(inc)
-	if inc.Cluster != "" {
-		text += " in " + inc.Cluster
+	text := r.label(inc) + inCluster(inc.Cluster)
+	switch {
+	case inc.Severity == diagnose.Notice:
+		return text + " (a notice: nobody need act now)"
+	case inc.State == diagnose.Ongoing:
+		return fmt.Sprintf("%s (%s, still going on)", text, inc.Severity)
 	}
-	severity := map[diagnose.Severity]string{diagnose.Outage: "an outage", diagnose.Degraded: "degraded", diagnose.Notice: "a notice (nobody need act now)"}[inc.Severity]
-	if inc.State == diagnose.Ongoing {
-		return text + ", " + severity + ", still going on when the logs end."
-	}
-	return text + ", " + severity + ", over."
+	return fmt.Sprintf("%s (%s, over)", text, inc.Severity)
 }
 
 // RootOf returns the incident of which one is a symptom, or nil.
@@ -115,14 +119,14 @@ func (r *Report) symptomsOf(root *diagnose.Incident) []*diagnose.Incident {
 func (r *Report) addChain(lines *summary, inc *diagnose.Incident, withNeighbours bool) {
 	chain := r.chainOf(inc)
 	for _, root := range chain[1:] {
-		lines.add("Root", r.label(root)+" at "+r.clock(root.Start)+": "+root.Summary())
+		lines.add("Root", r.inBrief(root, ""))
 	}
 	for _, symptom := range r.symptomsOf(inc) {
-		label := r.label(symptom)
+		var through string
 		if via := r.RootOf(symptom); via != inc {
-			label += fmt.Sprintf(" (through #%d)", r.NumberOf(via.Cluster, via.ID))
+			through = fmt.Sprintf(" (through #%d)", r.NumberOf(via.Cluster, via.ID))
 		}
-		lines.add("Led to", label+" at "+r.clock(symptom.Start)+": "+symptom.Summary())
+		lines.add("Led to", r.inBrief(symptom, through))
 	}
 	if !withNeighbours || inc.Scattered {
 		return
@@ -179,25 +183,31 @@ func (r *Report) episodes(inc *diagnose.Incident) string {
 	return listSome(episodes, r.options.Top) + "."
 }
 
-// sentence returns words such as "52 slow requests took 2m23s in all, and 2 requests failed".
+// sentence returns words such as "52 slow requests (13%) took 2m23s in all, and 2 requests (0.5%) failed, out of 400".
 // It gives no count of 0 where the logs could not have shown more.
 func (im Impact) sentence(k known) string {
+	some := func(n int, noun string) string {
+		if im.All == 0 {
+			return count(n, noun)
+		}
+		return fmt.Sprintf("%s (%s)", count(n, noun), percent(ratio(n, im.All)))
+	}
 	var parts []string
 	switch {
 	case im.Slow == 1:
-		parts = append(parts, fmt.Sprintf("1 slow request took %v", im.Total))
+		parts = append(parts, fmt.Sprintf("%s took %v", some(1, "slow request"), im.Total))
 	case im.Slow > 1:
-		parts = append(parts, fmt.Sprintf("%d slow requests took %v in all", im.Slow, im.Total))
+		parts = append(parts, fmt.Sprintf("%s took %v in all", some(im.Slow, "slow request"), im.Total))
 	}
 	switch {
 	case im.Failed > 0 && k.failed:
-		parts = append(parts, count(im.Failed, "request")+" failed")
+		parts = append(parts, some(im.Failed, "request")+" failed")
 	case im.Failed > 0:
-		parts = append(parts, "at least "+count(im.Failed, "request")+" failed")
+		parts = append(parts, "at least "+some(im.Failed, "request")+" failed")
 	}
 	text := strings.Join(parts, ", and ")
 	if im.All > 0 && text != "" {
-		text += fmt.Sprintf(" (of %s, %s slow and %s failed)", count(im.All, "request"), percent(ratio(im.Slow, im.All)), percent(ratio(im.Failed, im.All)))
+		text += fmt.Sprintf(", out of %d", im.All)
 	}
 	return text
 }
@@ -251,6 +261,14 @@ func (c Change) String() string {
 		text += ", by " + c.Who
 	}
 	return text + "."
+}
+
+// leasesBesideChain leaves out the lost leases that a symptom names already.
+func (r *Report) leasesBesideChain(inc *diagnose.Incident) []diagnose.Lease {
+	symptoms := r.symptomsOf(inc)
+	return only(inc.Leases, func(lease diagnose.Lease) bool {
+		return lease.State != diagnose.Lost || !slices.ContainsFunc(symptoms, func(s *diagnose.Incident) bool { return s.Subject == lease.Name })
+	})
 }
 
 func leaseSentence(leases []diagnose.Lease) string {

@@ -58,6 +58,19 @@ func (r *Report) worstStory() []SummaryLine {
 	return r.Story(r.Incidents[0], false)
 }
 
+// otherRoots returns the roots but for the worst.
+func (r *Report) otherRoots() []*diagnose.Incident {
+	return only(r.Incidents[min(len(r.Incidents), 1):], func(inc *diagnose.Incident) bool { return r.RootOf(inc) == nil })
+}
+
+// otherNotices tells each in words, so that a reader can see why it needs no action.
+func (r *Report) otherNotices() (lines summary) {
+	for _, inc := range r.otherRoots() {
+		lines.add("Notices", r.inBrief(inc, inCluster(inc.Cluster))+" "+inc.Why)
+	}
+	return lines
+}
+
 // Lead gives the health of each cluster, and what is missing from the input or was left out on purpose.
 func (r *Report) Lead() []SummaryLine {
 	var lines summary
@@ -199,6 +212,8 @@ func (r *Report) hintOnNarrowing() string {
 	scope, hint := &r.options.Scope, " The logs run "+period(r.input.span)+"."
 	resource, _, _ := strings.Cut(scope.Resource, "/")
 	switch {
+	case r.options.HidesNames && (scope.Server != "" || scope.NarrowsRequests()):
+		hint += " With --redact, only a whole name matches."
 	case len(servers) > 0 && !slices.ContainsFunc(servers, scope.admitsServer):
 		hint += " They are from " + listSome(servers, DefaultTop) + "."
 	case resource != "" && (!strings.HasSuffix(resource, "s") || strings.Contains(resource, ".")):
@@ -216,7 +231,7 @@ func (r *Report) Overview() []SummaryLine {
 	lines.add("Webhook", r.worstWebhookFailure())
 	lines.add("Also", r.oddsAndEnds())
 	lines.add("Changes", r.changesInBrief())
-	lines.add("Unknown", r.unrecognisedInBrief()...)
+	lines.add("Errors", r.unrecognisedInBrief()...)
 	if c := r.Comparison; c != nil && c.Before == 0 {
 		lines.add("Compare", fmt.Sprintf("There is nothing to compare: the logs do not reach to both sides of %s UTC.", c.At.Format(time.DateTime)))
 	}
@@ -297,9 +312,9 @@ func (r *Report) changesInBrief() string {
 	}
 	last := r.Changes[len(r.Changes)-1]
 	if all := len(r.Changes) + r.LeftOut["changes"]; all > 1 {
-		return fmt.Sprintf("%d, the last at %s: %v", all, r.clock(last.Time), last)
+		return fmt.Sprintf("%d were made. The last, at %s%s: %v", all, r.clock(last.Time), inCluster(last.Cluster), last)
 	}
-	return fmt.Sprintf("At %s: %v", r.clock(last.Time), last)
+	return fmt.Sprintf("At %s%s: %v", r.clock(last.Time), inCluster(last.Cluster), last)
 }
 
 func (r *Report) unrecognisedInBrief() []string {
@@ -308,12 +323,12 @@ func (r *Report) unrecognisedInBrief() []string {
 	if len(patterns) == 0 {
 		return nil
 	}
-	lines := []string{fmt.Sprintf("No rule knows %s, of %s:", count(r.unrecognisedLines(), "error line"), count(len(patterns), "pattern"))}
+	lines := []string{"No rule knows " + count(r.unrecognisedLines(), "error line") + ":"}
 	if len(patterns) > shown {
-		lines[0] = strings.TrimSuffix(lines[0], ":") + ". The most frequent:"
+		lines[0] = fmt.Sprintf("No rule knows %d error lines. The most frequent of their %d patterns:", r.unrecognisedLines(), len(patterns))
 	}
 	for _, p := range patterns[:min(len(patterns), shown)] {
-		lines = append(lines, fmt.Sprintf("%d× %s: %s", p.Count, strings.TrimSpace(p.Cluster+" "+string(p.Role)), shorten(p.Example, 120)))
+		lines = append(lines, fmt.Sprintf("%d× %s%s: %s", p.Count, p.Role, inCluster(p.Cluster), shorten(p.Example, 120)))
 	}
 	return lines
 }

@@ -162,6 +162,8 @@ func (r *Report) incidentTable(title string, incidents []*diagnose.Incident) Tab
 			lasted.Text = "scattered"
 		case len(inc.Episodes) > 1:
 			lasted.Text = fmt.Sprintf("%d times", len(inc.Episodes))
+		case inc.Duration() < time.Second:
+			lasted.Text = "<1s"
 		}
 		return []Cell{
 			number(r.NumberOf(inc.Cluster, inc.ID)), r.clusterCell(inc.Cluster), text(string(inc.Severity)), text(string(inc.Cause)), text(r.clock(inc.Start)), lasted,

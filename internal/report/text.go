@@ -9,6 +9,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/terminal"
+	"github.com/klogtrace/klogtrace/parser"
 )
 
 const (
@@ -43,24 +44,29 @@ func (r *Report) WriteText(w io.Writer) error {
 }
 
 // oneScreen gives each topic as many lines as leave room for some of the other roots, and those the rest.
+// Where all are notices, sentences take the place of their table.
 func (r *Report) oneScreen() string {
 	const fewestRows, linesAroundRows = 5, 4
-	roots := only(r.Incidents[min(len(r.Incidents), 1):], func(inc *diagnose.Incident) bool { return r.RootOf(inc) == nil })
+	roots, notices := r.otherRoots(), summary(nil)
+	if !r.HasSeverity(diagnose.Degraded) {
+		roots, notices = nil, r.otherNotices()
+	}
 	var head, foot string
 	var room int
 	for perTopic := 5; perTopic > 0; perTopic-- {
-		head = r.textOf(atMost(4*perTopic, r.Lead()), atMost(perTopic, r.worstStory()))
+		head = r.textOf(atMost(4*perTopic, r.Lead()), atMost(perTopic, r.worstStory()), atMost(perTopic, notices))
 		foot = r.textOf(append(atMost(perTopic, r.Overview()), r.whereIsMore()...))
-		if room = screenLines - strings.Count(head+"\n"+foot, "\n") - linesAroundRows; room >= min(len(roots), 2*fewestRows) {
+		room = screenLines - strings.Count(head+"\n"+foot, "\n") - linesAroundRows
+		if room >= min(len(roots), 2*fewestRows) {
 			break
 		}
 	}
 	var out strings.Builder
 	out.WriteString(head)
 	if len(roots) > 0 {
-		notices := len(only(roots, func(inc *diagnose.Incident) bool { return inc.Severity == diagnose.Notice }))
+		aboveNotice := len(only(roots, func(inc *diagnose.Incident) bool { return inc.Severity != diagnose.Notice }))
 		t := r.incidentTable("Other incidents, worst first", roots)
-		writeTable(&out, t, t.Rows[:max(min(len(roots), room, len(roots)-notices+fewestRows), 1)])
+		writeTable(&out, t, t.Rows[:max(min(len(roots), room, aboveNotice+fewestRows), 1)])
 	}
 	if foot != "" {
 		out.WriteString("\n" + foot)
@@ -86,12 +92,14 @@ func atMost(most int, lines []SummaryLine) (kept []SummaryLine) {
 			end++
 		}
 		shown := min(end, most)
+		rest := fmt.Sprintf(" (… and %d more)", end-shown)
 		if lines[0].Topic == TopicNext {
 			shown = 1 // part of a manifest is of no use
+			rest = " (--incident 1 prints it)"
 		}
 		kept = append(kept, lines[:shown]...)
 		if shown < end {
-			kept[len(kept)-1].Text += fmt.Sprintf(" (… and %s)", count(end-shown, "more line"))
+			kept[len(kept)-1].Text += rest
 		}
 		lines = lines[end:]
 	}
@@ -191,7 +199,10 @@ func writeWaterfall(out *strings.Builder, t *Trace) {
 	if t.Client != "" {
 		title += " by " + t.Client
 	}
-	title += fmt.Sprintf(" (%s) at %s%s", strings.TrimSpace(classWords[t.Class]+" "+t.Webhook), t.Start.Format(time.TimeOnly), onServer(t.Server))
+	if t.Class != parser.ClassUnknown {
+		title += " (" + strings.TrimSpace(classWords[t.Class]+" "+t.Webhook) + ")"
+	}
+	title += " at " + t.Start.Format(time.TimeOnly) + onServer(t.Server)
 	if t.Number != "" {
 		title += ", Trace[" + t.Number + "]"
 	}

@@ -165,6 +165,9 @@ func (t *Trace) markInnermost() {
 }
 
 func (t *Trace) tellOfStep(step Step) string {
+	if t.Class == parser.ClassWebhook && step.Name == "Request completed" { // the only step of a call's own block
+		return t.tell(step.Duration, strings.TrimSpace("waiting for the webhook "+t.Webhook)+".")
+	}
 	if step.hasNoEnd && t.Class != parser.ClassEtcd && strings.HasPrefix(t.Action, "List") {
 		return t.tell(step.Duration, step.Name+" or what came after it. The trace prints no end for that step, so its time includes encoding and writing the response.")
 	}

@@ -155,6 +155,14 @@ func onServer(name string) string {
 	return " on " + name
 }
 
+// inCluster returns " in NAME", or "" for a cluster without a name.
+func inCluster(name string) string {
+	if name == "" {
+		return ""
+	}
+	return " in " + name
+}
+
 // period returns words such as "from 2026-12-25 21:10:03 to 21:12:07 UTC".
 func period(s diagnose.Span) string {
 	start, end := s.Start.Format(time.DateTime), s.End.Format(time.DateTime)
