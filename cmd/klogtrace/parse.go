@@ -53,7 +53,10 @@ func (c *console) parse(cfg *config.Config, in *sources, p *printer) error {
 	if err = quietIfClosed(err); err != nil {
 		return err
 	}
-	if p.asTable && !p.listedAny {
+	switch {
+	case p.metSummary && (p.asTable || p.scope.NarrowsRequests()):
+		c.say("this audit log is lean: most healthy requests are only counted, in events of kind %s, and cannot be listed", event.KindAuditSummary)
+	case p.asTable && !p.listedAny:
 		c.say("no request matches; without an audit log, the logs name only slow and failed ones")
 	}
 	return failIf(unread > 0)
@@ -75,14 +78,16 @@ type printer struct {
 	scope   report.Scope
 	asTable bool
 
-	encoder   event.Encoder
-	lines     []byte
-	table     report.RequestTable
-	listedAny bool
-	err       error
+	encoder    event.Encoder
+	lines      []byte
+	table      report.RequestTable
+	listedAny  bool
+	metSummary bool
+	err        error
 }
 
 func (p *printer) Consume(ev *event.Event) {
+	p.metSummary = p.metSummary || ev.Summary != nil
 	if p.scope.FollowDate(ev) {
 		p.lines = p.lines[:0]
 		p.table = report.RequestTable{}

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/klogtrace/klogtrace/internal/config"
+	"github.com/klogtrace/klogtrace/internal/diagnose/rules"
 	"github.com/klogtrace/klogtrace/internal/report"
 	"github.com/klogtrace/klogtrace/internal/report/page"
 	"github.com/klogtrace/klogtrace/internal/terminal"
@@ -36,7 +37,7 @@ func (c *console) reportCommand() *cobra.Command {
 		Example: `  klogtrace report must-gather.tar.gz
   klogtrace report --from loki --url http://loki:3100 --since 12h
   klogtrace report --html report.html kube-apiserver.log audit.log etcd.log`,
-	}, config.ReadingGroup)
+	}, config.ReadingGroup, config.DiagnosisGroup)
 	cl.input.forReport = true
 	cl.addStoreFlags()
 	flags := addReportFlags(cl)
@@ -44,6 +45,10 @@ func (c *console) reportCommand() *cobra.Command {
 }
 
 func (c *console) report(cfg *config.Config, in *sources, flags *reportFlags) error {
+	var err error
+	if flags.options.Rules, err = rules.Load(cfg.RulesFile); err != nil {
+		return err
+	}
 	if err := flags.complete(cfg, in, time.Now()); err != nil {
 		return usageError{err}
 	}

@@ -60,13 +60,22 @@ func failOnWords() []string {
 }
 
 func (f *reportFlags) addFailOn(list string) error {
-	known := failOnWords()
 	for name := range strings.SplitSeq(list, ",") {
-		name = strings.TrimSpace(name)
+		f.failOn = append(f.failOn, strings.TrimSpace(name))
+	}
+	return nil
+}
+
+// checkFailOn also admits the causes of the user's own rules.
+func (f *reportFlags) checkFailOn() error {
+	known := failOnWords()
+	for _, signature := range f.options.Rules.Signatures() {
+		known = append(known, string(signature.Cause))
+	}
+	for _, name := range f.failOn {
 		if !slices.Contains(known, name) {
-			return fmt.Errorf("%q is none of %s", name, strings.Join(known, ", "))
+			return fmt.Errorf("--fail-on: %q is none of %s", name, strings.Join(known, ", "))
 		}
-		f.failOn = append(f.failOn, name)
 	}
 	return nil
 }
@@ -90,7 +99,7 @@ func (f *reportFlags) complete(cfg *config.Config, in *sources, now time.Time) (
 	if f.options.Compare, err = timerange.From(f.compare, now); err != nil {
 		return fmt.Errorf("--compare: %w", err)
 	}
-	return nil
+	return f.checkFailOn()
 }
 
 // failure returns the first value of --fail-on that holds, or "".

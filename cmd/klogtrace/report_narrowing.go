@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,7 +33,7 @@ func (cl *commandLine) addNarrowingFlags(scope *report.Scope) {
 	add(&scope.Name, "name", "The requests for the object with this `name`")
 	add(&scope.Status, "status", "The requests with one of these `statuses`, such as 403 or 429,5xx")
 	cl.completeWith("verb", "get", "list", "watch", "create", "update", "patch", "delete")
-	cl.listUnder("Narrowing", names...)
+	cl.sections = slices.Insert(cl.sections, 0, helpSection{"Narrowing", names})
 }
 
 // completeScope checks the narrowing flags, and reads their times into the scope.

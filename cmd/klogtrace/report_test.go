@@ -117,6 +117,31 @@ func TestReportOnAnExportThatLacksRowsSaysSoAndFails(t *testing.T) {
 	testlog.ExpectContains(t, ran.stdout, "Some input is missing.", "Missing:", "skipped")
 }
 
+func TestReportOnALeanAuditLogHasTheSameTotals(t *testing.T) {
+	whole := testlog.Path("logs/control-planes/v1.34/cp-2/audit.log.gz")
+	lean := testlog.WriteFile(t, "lean.jsonl", run("parse", "--audit-keep", "slow,failed", whole).stdout)
+	const totals = "audit.requests audit.slow audit.failed audit.verbs requests.count failed_requests health"
+	testlog.Expect(t, totals, figuresOf(t, totals, lean), figuresOf(t, totals, whole))
+	testlog.ExpectContains(t, run("report", "--tables", lean).stdout, "from summaries", "Lists without a limit", "Load by user")
+	testlog.Expect(t, "a share of what summaries cannot narrow", figuresOf(t, "audit.requests", "--namespace", "kube-system", lean), "")
+	testlog.ExpectContains(t, run("parse", "--table", "--verb", "get", lean).stderr, "only counted")
+}
+
+func TestReportFollowsRulesOfOnesOwn(t *testing.T) {
+	rules := testlog.WriteFile(t, "rules.yaml", `
+signatures: [{cause: vault_sidecar, match: ACME-4711, next: Restart the sidecar.}]
+silences: [{cause: etcd}, {match: harmless}]
+runbooks: {vault_sidecar: "https://wiki.example.com/vault"}
+`)
+	log := testlog.WriteFile(t, "kube-apiserver.log", testlog.Read("cases/recurring-timeouts-fragmented.log")+
+		"E1225 21:14:00.000000       1 a.go:1] ACME-4711: sealed\nE1225 21:14:01.000000       1 a.go:1] this is harmless\n")
+	ran := run("report", "--rules", rules, "--fail-on", "vault_sidecar", log)
+	testlog.Expect(t, "status", ran.code, exitFailedOn)
+	testlog.ExpectContains(t, ran.stdout, "#1 vault_sidecar", "Restart the sidecar.", "https://wiki.example.com/vault", "Your rules hid 1 incident and 1 line.")
+	run("report", "--fail-on", "vault_sidecar", log).expect(t, exitUsage, `"vault_sidecar" is none of`)
+	run("report", "--rules", testlog.WriteFile(t, "bad.yaml", "silences:\n  - cuase: etcd\n"), log).expect(t, exitUsage, "--rules: ", "bad.yaml:2")
+}
+
 func TestReportNamesAWrongFlag(t *testing.T) {
 	run("report", "--since", "noon", clusterB).expect(t, exitUsage, `--since: "noon" is not a time`)
 	run("report", "--compare", "noon", clusterB).expect(t, exitUsage, "--compare: ")

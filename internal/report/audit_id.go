@@ -28,6 +28,8 @@ type RequestView struct {
 
 	// Request is nil unless it was slow or failed.
 	Request *Request `json:"-"`
+
+	hasSummaries bool
 }
 
 // A Mention is an entry that names a request.
@@ -99,7 +101,7 @@ func (a *askedRequest) view(r *Report, details *detailKeeper) *RequestView {
 	if a.id == "" {
 		return nil
 	}
-	view := &RequestView{AuditID: a.id, Entries: append([]Mention{}, a.mentions...), Request: a.request}
+	view := &RequestView{AuditID: a.id, Entries: append([]Mention{}, a.mentions...), Request: a.request, hasSummaries: r.Summarised > 0}
 	if a.request == nil {
 		return view
 	}
@@ -131,7 +133,10 @@ func (l *Line) IsOfStore() bool { return l.Role == observe.Etcd || l.Role == obs
 
 // WhyNotListed says why the request is not among the slow and failed ones.
 func (v *RequestView) WhyNotListed() string {
-	if len(v.Entries) == 0 {
+	switch {
+	case len(v.Entries) == 0 && v.hasSummaries:
+		return "No entry has this audit id. If the request was healthy, or one of a flood, this lean audit log only counts it."
+	case len(v.Entries) == 0:
 		return "No entry has this audit id. It must be given whole."
 	}
 	return "It was neither slow nor failed, or it is outside what the flags ask about."

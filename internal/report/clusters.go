@@ -49,6 +49,7 @@ func (r *Report) joinClusters() {
 func (r *Report) addFindings(c *Cluster) {
 	r.Incidents = append(r.Incidents, c.found.Incidents...)
 	r.Silenced += c.found.Silenced
+	r.SilencedLines += c.found.SilencedLines
 	r.Sampled = r.Sampled || c.found.Sampled
 	for _, omitted := range c.found.Omitted {
 		r.noteLeftOut("incidents", omitted)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/internal/diagnose/rules"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/timerange"
 	"github.com/klogtrace/klogtrace/parser"
@@ -25,6 +26,8 @@ const (
 type Options struct {
 	Scope         Scope
 	LeaseDeadline time.Duration
+	// Rules are the user's own, or nil.
+	Rules *rules.Rules
 	// Top is how many rows of each table a person is shown. 0 is the default.
 	Top int
 	// Width is the terminal's, to which the sentences are wrapped. 0 wraps nothing.
@@ -137,7 +140,7 @@ func (c *Collector) engineOf(cluster string) *diagnose.Engine {
 }
 
 func (c *Collector) engineOptions(cluster string) diagnose.Options {
-	options := diagnose.Options{Cluster: cluster, LeaseDeadline: c.options.LeaseDeadline}
+	options := diagnose.Options{Cluster: cluster, LeaseDeadline: c.options.LeaseDeadline, Rules: c.options.Rules}
 	if scope := &c.options.Scope; !scope.Window.IsOpen() || scope.Server != "" || scope.NarrowsRequests() {
 		options.Asked = scope.admits
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/diagnose/tally"
-	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/timerange"
 )
 
@@ -74,10 +73,10 @@ func (c *rateCounter) add(rate *Rate, at time.Time, amount float64) {
 	}
 }
 
-func (c *rateCounter) addAudited(ev *event.Event) {
+func (c *rateCounter) addAudited(at time.Time, user string, requests int) {
 	if !c.moment.IsOpen() {
-		c.add(c.audited.Row("all requests"), ev.Time, 1)
-		c.add(c.users.Row("all requests, user "+cmp.Or(ev.Request.User, none)), ev.Time, 1)
+		c.add(c.audited.Row("all requests"), at, float64(requests))
+		c.add(c.users.Row("all requests, user "+cmp.Or(user, none)), at, float64(requests))
 	}
 }
 

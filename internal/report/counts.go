@@ -81,6 +81,11 @@ func (c *counts) addEvent(ev *event.Event, cluster string, span diagnose.Span) {
 	if isDated(ev) {
 		totals.Covered = totals.Covered.Join(span)
 	}
+	if ev.Summary != nil {
+		totals.Entries++
+		c.addSummary(ev, cluster)
+		return
+	}
 	if !scope.admitsRequest(ev.Request) {
 		return
 	}
@@ -102,10 +107,14 @@ func (c *counts) addEvent(ev *event.Event, cluster string, span diagnose.Span) {
 	case ev.EndsRequest():
 		c.load.add(ev)
 		if !ev.Request.LongRunning() {
-			c.audited.at(place{cluster, ev.Server}, ev.Time).All++
-			c.rates.addAudited(ev)
+			c.addAudited(place{cluster, ev.Server}, ev.Time, ev.Request.User, timesOf(ev))
 		}
 	}
+}
+
+func (c *counts) addAudited(where place, at time.Time, user string, requests int) {
+	c.audited.at(where, at).All += requests
+	c.rates.addAudited(at, user, requests)
 }
 
 func (c *counts) addStall(ev *event.Event, cluster string) {
@@ -216,6 +225,10 @@ func (c *counts) fill(r *Report, serverOf func(place) string) {
 
 	// An audit log that lacks its healthy requests says nothing about all requests.
 	isWhole := !slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return c.found.Seen.AuditThinned })
+	if r.Summarised > 0 && c.options.Scope.NarrowsRequests() {
+		isWhole = false
+		r.BlindSpots = append(r.BlindSpots, "The audit log has summaries in place of its healthy records, so the share of such requests that were slow or failed is unknown.")
+	}
 	if isWhole {
 		r.Audit = c.load.result(r)
 		for key, impact := range c.audited.impacts {
@@ -244,6 +257,7 @@ func (c *counts) fillTotals(r *Report) {
 	r.Problems = t.Problems
 	r.Panics = t.Panics
 	r.Traces = t.Traces
+	r.Summarised = t.Summarised
 	r.Requests = t.Requests
 	r.Failed = t.Failed
 	r.Timeouts = t.Timeouts

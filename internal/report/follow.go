@@ -2,7 +2,6 @@ package report
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -148,10 +147,12 @@ func (f *Follower) Flush() error {
 func (f *Follower) look(watermarkOf func(*followed) time.Time) error {
 	for _, name := range slices.Sorted(maps.Keys(f.followed)) {
 		cluster := f.followed[name]
-		if watermark := watermarkOf(cluster); !watermark.IsZero() && !cluster.latest.IsZero() {
-			if err := f.write(cluster, cluster.engine.Advance(watermark)); err != nil {
-				return err
-			}
+		switch watermark := watermarkOf(cluster); {
+		case watermark.IsZero() || cluster.latest.IsZero():
+		case f.asJSON:
+			f.writeJSON(cluster.engine.Advance(watermark))
+		default:
+			f.writeText(cluster, cluster.engine.Advance(watermark))
 		}
 	}
 	_, err := f.lines.WriteTo(f.out)
@@ -164,10 +165,7 @@ type liveLine struct {
 	text string
 }
 
-func (f *Follower) write(cluster *followed, updates []diagnose.Update) error {
-	if f.asJSON {
-		return f.writeJSON(updates)
-	}
+func (f *Follower) writeText(cluster *followed, updates []diagnose.Update) {
 	var lines []liveLine
 	if cluster.skipped > 0 {
 		lines = append(lines, liveLine{cluster.requests[0].End, fmt.Sprintf("… %d more requests before these", cluster.skipped)})
@@ -184,24 +182,16 @@ func (f *Follower) write(cluster *followed, updates []diagnose.Update) error {
 	for _, line := range lines {
 		f.lines.WriteString(line.at.UTC().Format(time.TimeOnly) + " " + terminal.Safe(line.text) + "\n")
 	}
-	return nil
 }
 
-func (f *Follower) writeJSON(updates []diagnose.Update) error {
-	for _, u := range updates {
-		encoded, err := json.Marshal(struct {
-			Time       time.Time           `json:"time"`
-			Kind       string              `json:"kind"`
-			Transition diagnose.Transition `json:"transition"`
-			Message    string              `json:"message"`
-			Incident   *diagnose.Incident  `json:"incident"`
-		}{u.Time, event.KindIncident, u.Transition, u.Incident.Summary(), u.Incident})
-		if err != nil {
-			return err
-		}
-		f.lines.WriteString(terminal.SafeJSON(string(encoded)) + "\n")
+// writeJSON writes the events that the plugin would ship.
+func (f *Follower) writeJSON(updates []diagnose.Update) {
+	var encoder event.Encoder
+	for _, update := range updates {
+		ev := update.Event("", "")
+		ev.Origin = &event.Origin{Tag: "klogtrace.incident"}
+		f.lines.WriteString(terminal.SafeJSON(string(encoder.Append(nil, ev))))
 	}
-	return nil
 }
 
 func requestLine(r *Request) string {

@@ -47,7 +47,8 @@ func TestFollowerPrintsEachChangeOnce(t *testing.T) {
 func TestFollowerPrintsOnlyIncidentsAsJSON(t *testing.T) {
 	printed, final := follow(t, true)
 	worst := testlog.Where(testlog.Events(t, printed), "incident.id", final.Incidents[0].ID)
-	testlog.Expect(t, "first and last", worst[0].Get("transition")+" "+worst[len(worst)-1].Get("transition"), "opened ended")
+	testlog.Expect(t, "first and last", worst[0].Get("incident.transition")+" "+worst[len(worst)-1].Get("incident.transition"), "opened ended")
+	testlog.Expect(t, "kind", worst[0].Get("kind"), event.KindIncident)
 }
 
 func TestFollowerWaitsForTheSlowestBacklog(t *testing.T) {

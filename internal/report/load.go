@@ -35,7 +35,7 @@ type Share struct {
 	Failed   int    `json:"failed"`
 }
 
-// A Latency is the percentiles of one kind of request, each to within 5%.
+// A Latency is the percentiles of one kind of request, each to within 5% unless summaries gave them.
 type Latency struct {
 	Name     string `json:"name"`
 	Requests int    `json:"requests"`
@@ -45,12 +45,13 @@ type Latency struct {
 	Longest  Millis `json:"longest_ms"`
 
 	// buckets start at shortestLatency, and each is bucketRatio times as long as the one before.
-	buckets [200]int
+	buckets [latencyBuckets]int
 }
 
 const (
 	shortestLatency = 100 * time.Microsecond
 	bucketRatio     = 1.1
+	latencyBuckets  = 200
 )
 
 // An UnlimitedList is the lists of one resource by one client that asked for everything at once.
@@ -113,33 +114,51 @@ func (d *DeprecatedUse) weight() float64 {
 
 // add takes the last audit record of a request.
 func (l *loadCounter) add(ev *event.Event) {
-	r := ev.Request
+	r, times := ev.Request, timesOf(ev)
 	if ev.Audit.Deprecated {
-		l.addDeprecated(ev)
+		l.addDeprecated(ev, r, strings.TrimPrefix(r.APIGroup+"/"+r.APIVersion, "/"), ev.Audit.RemovedRelease, times)
 	}
 	if r.LongRunning() {
 		return
 	}
+	share := Share{Requests: times}
+	if r.Slow() {
+		share.Slow = times
+	}
+	if r.Failed() {
+		share.Failed = times
+	}
+	l.addShare(r, share)
+	l.addLatency(r, bucketOf(r.Duration), times, r.Duration)
+	if isUnlimitedList(r) {
+		l.addLists(r, observe.At(ev.Time), times)
+	}
+}
+
+// timesOf returns how many records an event stands for. A damaged count must not make a sum negative.
+func timesOf(ev *event.Event) int { return plausible(ev.Times()) }
+
+func plausible(count int) int { return min(max(count, 0), 10_000_000) }
+
+func (l *loadCounter) addShare(r *parser.Request, share Share) {
 	user, resource := cmp.Or(r.User, none), cmp.Or(r.Resource, none)
-	slow, failed := r.Slow(), r.Failed()
 	call := l.calls.RowOfBytes(l.join(r.Verb, " ", resource, " by ", user))
 	for _, s := range [...]*Share{&l.all, l.users.Row(user), l.verbs.Row(r.Verb), l.resources.Row(resource), call} {
-		s.Requests++
-		if slow {
-			s.Slow++
-		}
-		if failed {
-			s.Failed++
-		}
+		s.Requests += share.Requests
+		s.Slow += share.Slow
+		s.Failed += share.Failed
 	}
-	bucket := int(math.Log(float64(max(r.Duration, shortestLatency))/float64(shortestLatency)) / math.Log(bucketRatio))
-	for _, latency := range [...]*Latency{&l.latency, l.latencies.RowOfBytes(l.join(r.Verb, " ", resource))} {
-		latency.Requests++
-		latency.buckets[min(bucket, len(latency.buckets)-1)]++
-		latency.Longest = max(latency.Longest, Millis(r.Duration))
-	}
-	if isUnlimitedList(r) {
-		l.addList(ev)
+}
+
+func bucketOf(took time.Duration) int {
+	return min(int(math.Log(float64(max(took, shortestLatency))/float64(shortestLatency))/math.Log(bucketRatio)), latencyBuckets-1)
+}
+
+func (l *loadCounter) addLatency(r *parser.Request, bucket, requests int, longest time.Duration) {
+	for _, latency := range [...]*Latency{&l.latency, l.latencies.RowOfBytes(l.join(r.Verb, " ", cmp.Or(r.Resource, none)))} {
+		latency.Requests += requests
+		latency.buckets[bucket] += requests
+		latency.Longest = max(latency.Longest, Millis(longest))
 	}
 }
 
@@ -165,26 +184,26 @@ func isUnlimitedList(r *parser.Request) bool {
 	return true
 }
 
-func (l *loadCounter) addList(ev *event.Event) {
-	r := ev.Request
+// addLists takes some lists without a limit. The request is the longest of them.
+func (l *loadCounter) addLists(r *parser.Request, span diagnose.Span, lists int) {
 	row := l.lists.RowOfBytes(l.join(r.Resource, "\n", r.Namespace, "\n", r.User, "\n", r.Component))
 	if row.Requests == 0 {
 		*row = UnlimitedList{Client: keep(r.Component), User: keep(r.User), Resource: keep(r.Resource), Namespace: keep(r.Namespace)}
 	}
-	row.Requests++
+	row.Requests += lists
 	row.Longest = max(row.Longest, Millis(r.Duration))
-	row.span = row.span.Join(observe.At(ev.Time))
+	row.span = row.span.Join(span)
 	row.Every = Millis(row.span.Duration() / time.Duration(max(row.Requests-1, 1)))
 }
 
-func (l *loadCounter) addDeprecated(ev *event.Event) {
-	r := ev.Request
-	api := strings.TrimPrefix(r.APIGroup+"/"+r.APIVersion, "/") + " " + r.Resource
+// addDeprecated takes some requests for a group and version such as "batch/v1beta1".
+func (l *loadCounter) addDeprecated(ev *event.Event, r *parser.Request, version, removedIn string, requests int) {
+	api := version + " " + r.Resource
 	row := l.deprecated.RowOfBytes(l.join(api, "\n", ClusterOf(ev), "\n", r.User, "\n", r.Component))
 	if row.Requests == 0 {
-		*row = DeprecatedUse{Cluster: keep(ClusterOf(ev)), API: keep(api), RemovedIn: keep(ev.Audit.RemovedRelease), Client: keep(r.Component), User: keep(r.User)}
+		*row = DeprecatedUse{Cluster: keep(ClusterOf(ev)), API: keep(api), RemovedIn: keep(removedIn), Client: keep(r.Component), User: keep(r.User)}
 	}
-	row.Requests++
+	row.Requests += requests
 	if ev.Time.After(row.Last) {
 		row.Last = ev.Time.UTC()
 	}

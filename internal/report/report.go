@@ -19,10 +19,12 @@ type Report struct {
 	// Clusters has the worst first.
 	Clusters []*Cluster `json:"clusters"`
 	// Incidents has the roots first, and of those the worst.
-	Incidents          []*diagnose.Incident `json:"incidents"`
-	Silenced           int                  `json:"silenced"`
-	Changes            []Change             `json:"changes"`
-	UnrecognisedErrors []ErrorPattern       `json:"unrecognised_errors"`
+	Incidents []*diagnose.Incident `json:"incidents"`
+	// Silenced and SilencedLines count the incidents and the lines that the user's rules hid.
+	Silenced           int            `json:"silenced"`
+	SilencedLines      int            `json:"silenced_lines"`
+	Changes            []Change       `json:"changes"`
+	UnrecognisedErrors []ErrorPattern `json:"unrecognised_errors"`
 	// MissingInput says what could not be read. BlindSpots says that too, and then what the logs could not show.
 	MissingInput []string `json:"missing_input"`
 	BlindSpots   []string `json:"blind_spots"`
@@ -37,6 +39,8 @@ type Report struct {
 	Entries  int    `json:"entries"`
 	Problems int    `json:"entries_with_problem"`
 	Panics   int    `json:"panics"`
+	// Summarised counts the healthy requests that only summaries tell of.
+	Summarised int `json:"summarised_requests"`
 	// Traces counts every block. Each is a request, a part of one (before Kubernetes 1.26), or other work.
 	Traces    int  `json:"traces"`
 	Requests  Load `json:"requests"`

@@ -23,6 +23,8 @@ type requestRow struct {
 	start  time.Time
 	took   time.Duration
 	status int
+	// like is how many requests a sample stands for, or 0.
+	like int
 	// entries has the kind and stage of each entry that told of it.
 	entries []string
 
@@ -48,6 +50,7 @@ func (t *RequestTable) Add(ev *event.Event) {
 		row.took = took
 	}
 	row.status = cmp.Or(row.status, r.Status)
+	row.like = max(row.like, ev.Count)
 	path, _, _ := strings.Cut(r.URL, "?")
 	fill := func(field *string, text string) {
 		if *field == "" {
@@ -96,9 +99,9 @@ func (t *RequestTable) Write(w io.Writer) error {
 	listed := newTable("", t.rows, 0, func(r *requestRow) []Cell {
 		return []Cell{
 			text(r.start.UTC().Format("2006-01-02 15:04:05.000")), text(r.cluster), text(r.server), text(r.verb), text(r.resource), text(r.object),
-			unlessZero(r.status), duration(Millis(r.took)), text(r.user), text(r.actingAs), text(r.client), text(r.address), text(r.auditID),
+			unlessZero(r.status), duration(Millis(r.took)), text(r.user), text(r.actingAs), text(r.client), text(r.address), text(r.auditID), unlessZero(r.like),
 		}
-	}, "start (UTC)", "cluster", "server", "verb", "resource", "object", "status", "took", "user", "acting as", "client", "from", "audit id")
+	}, "start (UTC)", "cluster", "server", "verb", "resource", "object", "status", "took", "user", "acting as", "client", "from", "audit id", "stands for")
 	*t = RequestTable{}
 	_, err := io.WriteString(w, strings.Join(alignedRows(listed, listed.Rows), "\n")+"\n")
 	return err

@@ -86,17 +86,24 @@ func (r *Report) Lead() []SummaryLine {
 	return lines
 }
 
+// clusterLine returns words such as "prod: outage, over (#1 etcd_quorum at 21:10:03); 3 in all."
 func (r *Report) clusterLine(c *Cluster) string {
 	text := fmt.Sprintf("%s: %s", OrUnnamed(c.Name), c.Health)
-	incidents := c.found.Incidents
-	if diagnose.Severity(c.Health).Rank() > 0 && len(incidents) > 0 {
-		text += fmt.Sprintf(", %s (%s at %s)", incidents[0].State, r.label(incidents[0]), r.clock(incidents[0].Start))
+	roots := only(c.found.Incidents, func(inc *diagnose.Incident) bool { return inc.CausedBy == "" })
+	switch isBad := diagnose.Severity(c.Health).Rank() > 0; {
+	case isBad && len(roots) > 0:
+		text += fmt.Sprintf(", %s (%s at %s)", roots[0].State, r.label(roots[0]), r.clock(roots[0].Start))
+		if still := ongoing(roots); len(still) > 0 && still[0] != roots[0] {
+			text += ", but " + r.label(still[0]) + " is ongoing"
+		}
+		if len(roots) > 1 {
+			text += fmt.Sprintf("; %d in all", len(roots))
+		}
+	case len(roots) > 0:
+		text += ", with " + countBySeverity(roots)
 	}
-	if len(incidents) > 0 {
-		text += "; " + countBySeverity(incidents)
-	}
-	if lines := errorLineCount(c.found.UnrecognisedErrors, func(p diagnose.ErrorPattern) int { return p.Count }); lines > 0 && len(incidents) == 0 {
-		text += "; " + count(lines, "unrecognised error line")
+	if lines := errorLineCount(c.found.UnrecognisedErrors, func(p diagnose.ErrorPattern) int { return p.Count }); lines > 0 && len(roots) == 0 {
+		text += ", but no rule knows " + count(lines, "error line")
 	}
 	return text + "."
 }
@@ -159,6 +166,9 @@ func (r *Report) whyNoTrouble() string {
 	text := "No incident shows"
 	if len(r.Incidents) > 0 {
 		text = "There is nothing worse than " + countBySeverity(r.Incidents)
+	}
+	if len(r.Incidents) > 0 && r.Health == diagnose.HealthUnknown {
+		return text + ", but these logs are too few to show that all was well."
 	}
 	if doubts := r.doubts(); doubts != nil {
 		return text + ", but " + joinWithAnd(doubts) + "."
@@ -230,6 +240,7 @@ func (r *Report) Overview() []SummaryLine {
 	lines.add("In all", r.totals())
 	lines.add("Webhook", r.worstWebhookFailure())
 	lines.add("Also", r.oddsAndEnds())
+	lines.add("Silenced", r.silencedInBrief())
 	lines.add("Changes", r.changesInBrief())
 	lines.add("Errors", r.unrecognisedInBrief()...)
 	if c := r.Comparison; c != nil && c.Before == 0 {
@@ -251,7 +262,7 @@ func (r *Report) totals() string {
 		text += " (" + r.Version + ")"
 	}
 	whole := Impact{Slow: r.Requests.Count, Failed: r.Failed, Total: r.Requests.Total}
-	if r.Audit != nil {
+	if r.Audit != nil && !slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return !c.found.Seen.Audit }) {
 		whole.All = r.Audit.Requests + r.unaudited
 	}
 	if requests := whole.sentence(r.knownEverywhere()); requests != "" {
@@ -298,12 +309,25 @@ func (r *Report) oddsAndEnds() string {
 	add(r.Timeouts, "", "request", " timed out")
 	add(r.Panics, "", "panic", "")
 	add(r.Problems, "", "event", " with a problem, such as half a block")
-	add(r.Silenced, "your rules hid ", "incident", "")
 	add(len(only(r.DeprecatedAPIs, func(d *DeprecatedUse) bool { return d.RemovedIn != "" })), "", "use", " of APIs that a release removes")
 	if found == nil {
 		return ""
 	}
 	return capitalised(strings.Join(found, "; ")) + "."
+}
+
+func (r *Report) silencedInBrief() string {
+	var hidden []string
+	if r.Silenced > 0 {
+		hidden = append(hidden, count(r.Silenced, "incident"))
+	}
+	if r.SilencedLines > 0 {
+		hidden = append(hidden, count(r.SilencedLines, "line"))
+	}
+	if hidden == nil {
+		return ""
+	}
+	return "Your rules hid " + joinWithAnd(hidden) + "."
 }
 
 func (r *Report) changesInBrief() string {
@@ -323,10 +347,7 @@ func (r *Report) unrecognisedInBrief() []string {
 	if len(patterns) == 0 {
 		return nil
 	}
-	lines := []string{"No rule knows " + count(r.unrecognisedLines(), "error line") + ":"}
-	if len(patterns) > shown {
-		lines[0] = fmt.Sprintf("No rule knows %d error lines. The most frequent of their %d patterns:", r.unrecognisedLines(), len(patterns))
-	}
+	lines := []string{fmt.Sprintf("No rule knows %s, of %s.", count(r.unrecognisedLines(), "error line"), count(len(patterns), "pattern"))}
 	for _, p := range patterns[:min(len(patterns), shown)] {
 		lines = append(lines, fmt.Sprintf("%d× %s%s: %s", p.Count, p.Role, inCluster(p.Cluster), shorten(p.Example, 120)))
 	}

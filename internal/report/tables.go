@@ -246,7 +246,11 @@ func (r *Report) auditTables() []Table {
 	lists := newTable("Lists without a limit", r.Audit.UnlimitedLists, r.LeftOut["audit.unlimited_lists"], func(l *UnlimitedList) []Cell {
 		return []Cell{text(l.Client), text(l.User), text(l.Resource), text(cmp.Or(l.Namespace, "(all)")), number(l.Requests), duration(l.Every), duration(l.Longest)}
 	}, "client", "user", "resource", "namespace", "lists", "every", "longest")
-	latencies := newTable("Latency", r.Audit.Latencies, r.LeftOut["audit.latencies"], func(l *Latency) []Cell {
+	title := "Latency"
+	if r.Summarised > 0 {
+		title += " (rough under 500ms, as it comes from summaries)"
+	}
+	latencies := newTable(title, r.Audit.Latencies, r.LeftOut["audit.latencies"], func(l *Latency) []Cell {
 		return []Cell{text(l.Name), number(l.Requests), duration(l.P50), duration(l.P90), duration(l.P99), duration(l.Longest)}
 	}, "call", "requests", "p50", "p90", "p99", "longest")
 	by := func(what, key string, rows []*Share) Table {

@@ -43,21 +43,24 @@ func (r *Report) WriteText(w io.Writer) error {
 	return err
 }
 
-// oneScreen gives each topic as many lines as leave room for some of the other roots, and those the rest.
+// screenLayouts go from the fullest to the most sparing. Each cluster's line is the last thing to go.
+var screenLayouts = []struct{ leadLines, linesOfTopic, rows int }{{20, 5, 10}, {20, 3, 10}, {20, 2, 5}, {20, 1, 1}, {12, 1, 1}, {8, 1, 1}, {4, 1, 1}}
+
+// oneScreen takes the first layout that fits, and gives the other roots what room is left.
 // Where all are notices, sentences take the place of their table.
 func (r *Report) oneScreen() string {
-	const fewestRows, linesAroundRows = 5, 4
+	const noticeRows, linesAroundRows = 5, 4
 	roots, notices := r.otherRoots(), summary(nil)
 	if !r.HasSeverity(diagnose.Degraded) {
 		roots, notices = nil, r.otherNotices()
 	}
 	var head, foot string
 	var room int
-	for perTopic := 5; perTopic > 0; perTopic-- {
-		head = r.textOf(atMost(4*perTopic, r.Lead()), atMost(perTopic, r.worstStory()), atMost(perTopic, notices))
-		foot = r.textOf(append(atMost(perTopic, r.Overview()), r.whereIsMore()...))
+	for _, layout := range screenLayouts {
+		head = r.textOf(atMost(layout.leadLines, r.Lead()), atMost(layout.linesOfTopic, r.worstStory()), atMost(layout.linesOfTopic, notices))
+		foot = r.textOf(append(atMost(layout.linesOfTopic, r.Overview()), r.whereIsMore()...))
 		room = screenLines - strings.Count(head+"\n"+foot, "\n") - linesAroundRows
-		if room >= min(len(roots), 2*fewestRows) {
+		if room >= min(len(roots), layout.rows) {
 			break
 		}
 	}
@@ -66,7 +69,7 @@ func (r *Report) oneScreen() string {
 	if len(roots) > 0 {
 		aboveNotice := len(only(roots, func(inc *diagnose.Incident) bool { return inc.Severity != diagnose.Notice }))
 		t := r.incidentTable("Other incidents, worst first", roots)
-		writeTable(&out, t, t.Rows[:max(min(len(roots), room, aboveNotice+fewestRows), 1)])
+		writeTable(&out, t, t.Rows[:max(min(len(roots), room, aboveNotice+noticeRows), 1)])
 	}
 	if foot != "" {
 		out.WriteString("\n" + foot)
