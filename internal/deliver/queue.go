@@ -32,8 +32,6 @@ type queue struct {
 	crowded atomic.Pointer[usage]
 
 	putMu sync.Mutex // keeps puts side by side from passing the limit together
-	// Memory that puts use again.
-	ofLane []*sink.Item
 	packer packer
 }
 
@@ -44,6 +42,9 @@ type lane struct {
 	// newest is a copy of an event of the last put, and oldest is when the first waiting one came.
 	newest atomic.Pointer[sink.Item]
 	oldest atomic.Pointer[time.Time]
+
+	// incoming is the lane's part of the put that is under way.
+	incoming []*sink.Item
 
 	// The sender's own.
 	window    window
@@ -112,20 +113,26 @@ func (q *queue) put(items []*sink.Item) error {
 	q.putMu.Lock()
 	defer q.putMu.Unlock()
 	defer q.wakeSender()
-	for _, l := range q.lanes {
-		q.ofLane = q.ofLane[:0]
-		for _, item := range items {
-			if item.Outcome == sink.Pending && laneOf(item) == l.name {
-				q.ofLane = append(q.ofLane, item)
-			}
+	defer q.forgetIncoming()
+	for _, item := range items {
+		if item.Outcome == sink.Pending {
+			l := q.lanes[laneOf(item)-sink.Trouble]
+			l.incoming = append(l.incoming, item)
 		}
-		err := q.putInLane(l, q.ofLane)
-		clear(q.ofLane)
-		if err != nil {
+	}
+	for _, l := range q.lanes {
+		if err := q.putInLane(l, l.incoming); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (q *queue) forgetIncoming() {
+	for _, l := range q.lanes {
+		clear(l.incoming)
+		l.incoming = l.incoming[:0]
+	}
 }
 
 // laneOf decodes an event that has only been kept as JSON, which is rare.

@@ -41,13 +41,13 @@ func newPace(cfg *config.Loki) *pace {
 	return p
 }
 
-// batchBytes returns what is sent in half a second, which is as long as trouble waits behind other events.
+// batchBytes returns what is sent in a second, which is as long as trouble waits behind other events.
 func (p *pace) batchBytes() int {
-	const largestBatch = 2 << 20
+	const largestBatch = 4 << 20
 	if p.totalRate == 0 {
 		return largestBatch
 	}
-	return int(min(p.totalRate/2+1, largestBatch))
+	return int(min(p.totalRate, largestBatch))
 }
 
 // reserve returns when a push may start, and makes later ones wait for as long as its bytes take.
