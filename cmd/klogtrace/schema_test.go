@@ -57,7 +57,7 @@ func TestEveryEventKeyIsDocumentedAndMapped(t *testing.T) {
 
 func TestLogQLUsesOnlyKeysThatExist(t *testing.T) {
 	keys := eventKeys(t)
-	for _, file := range []string{"conf/monitoring/dashboard.json", "docs/queries.md"} {
+	for _, file := range []string{"conf/monitoring/dashboard.json", "docs/sinks.md"} {
 		stages := regexp.MustCompile(`\| json (\w+=[^|\[]*)`).FindAllString(strings.ReplaceAll(testlog.ReadRoot(file), `\"`, `"`), -1)
 		testlog.Expect(t, file+" has LogQL", len(stages) > 0, true)
 		for _, use := range regexp.MustCompile(`="([^"]*)"`).FindAllStringSubmatch(strings.Join(stages, " "), -1) {

@@ -70,7 +70,7 @@ func TestABlockedIndexHoldsUpNoOtherAndIsNotHammered(t *testing.T) {
 		time.Sleep(15 * time.Second)
 		r.stop()
 		testlog.ExpectContains(t, r.stored(), "today 1", "today 2")
-		sinktest.ExpectWithin(t, "requests", r.store.Requests, 1, 500)
+		testlog.ExpectBetween(t, "requests", r.store.Requests, 1, 500)
 		r.store.Decide = nil
 		before := r.count()
 		r.start()
@@ -97,7 +97,7 @@ func TestAFaultOfTheTargetParksNothing(t *testing.T) {
 			time.Sleep(12 * time.Second)
 			r.stop()
 			testlog.Expect(t, "stored", r.count(), 5000)
-			sinktest.ExpectWithin(t, "the largest batch", largest, 700, 5000)
+			testlog.ExpectBetween(t, "the largest batch", largest, 700, 5000)
 		})
 	}
 }

@@ -55,7 +55,7 @@ func (s *sender) attemptParked(ctx context.Context, items []*sink.Item) error {
 // Parked events give way only if they took most of the space then, and have failed in their retries too.
 func (s *sender) makeRoom() {
 	const failuresBeforeDropping = 3
-	switch then := s.queue.crowded.Swap(nil); {
+	switch then := s.queue.usageWhenFull.Swap(nil); {
 	case then == nil:
 	case len(s.leftovers.list) > 0:
 		s.leftovers.force()

@@ -28,10 +28,10 @@ type queue struct {
 
 	// wake tells the sender that there is something to do.
 	wake chan struct{}
-	// crowded is the usage at which the last put has found no room, or nil.
-	crowded atomic.Pointer[usage]
+	// usageWhenFull is the usage at which the last put has found no room, or nil.
+	usageWhenFull atomic.Pointer[usage]
 
-	putMu sync.Mutex // keeps puts side by side from passing the limit together
+	putMu  sync.Mutex // keeps puts side by side from passing the limit together
 	packer packer
 }
 
@@ -47,7 +47,7 @@ type lane struct {
 	incoming []*sink.Item
 
 	// The sender's own.
-	window    window
+	inFlight  inFlight
 	hasFailed bool // in its last attempt
 }
 
@@ -62,7 +62,7 @@ func openQueue(env Env, limit int64) (*queue, error) {
 		if err != nil {
 			return nil, err
 		}
-		q.lanes = append(q.lanes, &lane{name: name, spool: waiting, window: window{spool: waiting}})
+		q.lanes = append(q.lanes, &lane{name: name, spool: waiting, inFlight: inFlight{spool: waiting}})
 	}
 	var err error
 	if q.parked, err = openSpool(env, "parked", segmentBytes); err != nil {
@@ -188,7 +188,7 @@ func (q *queue) makeRoom() bool {
 	if u.parked+u.rejected > u.waiting && q.dropRejected() {
 		return true
 	}
-	q.crowded.Store(&u)
+	q.usageWhenFull.Store(&u)
 	q.wakeSender()
 	return false
 }

@@ -56,7 +56,7 @@ func TestAFullQueueRefusesAndDrains(t *testing.T) {
 			taken++
 		}
 		testlog.ExpectContains(t, err.Error(), "queue_limit")
-		sinktest.ExpectWithin(t, "bytes of routine events", r.queue.usage().total(), 6<<10, 7<<10)
+		testlog.ExpectBetween(t, "bytes of routine events", r.queue.usage().total(), 6<<10, 7<<10)
 		time.Sleep(time.Minute)
 		r.setGate(nil)
 		time.Sleep(10 * time.Second)
@@ -171,7 +171,7 @@ func TestExit(t *testing.T) {
 			r.setGate(nil)
 			r.start()
 			r.stop()
-			sinktest.ExpectWithin(t, name+": after the next start", r.count(), c.events, c.events+2000)
+			testlog.ExpectBetween(t, name+": after the next start", r.count(), c.events, c.events+2000)
 		})
 	}
 }

@@ -86,7 +86,7 @@ func TestWithoutAQueueRefusedEventsAreBoundedToo(t *testing.T) {
 		r.put(message)
 	}
 	expectMessages(t, testlog.Column(testlog.Events(t, r.rejected()), "event.message"), bad[r.lost(noRoom):])
-	sinktest.ExpectWithin(t, "bytes kept", len(r.rejected()), 13<<10, 17<<10)
+	testlog.ExpectBetween(t, "bytes kept", len(r.rejected()), 13<<10, 17<<10)
 }
 
 // fillDisk puts events with the target down until the disk is full, and returns how many it took.

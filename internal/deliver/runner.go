@@ -37,7 +37,7 @@ func (s *sender) start() {
 
 func (s *sender) runUntilExit(ctx context.Context) {
 	for {
-		wait := s.surviving(ctx, s.step)
+		wait := s.recovering(ctx, s.step)
 		select {
 		case <-time.After(wait):
 		case <-s.queue.wake:
@@ -52,7 +52,7 @@ func (s *sender) drain(ctx context.Context) {
 	s.gatherFor = 0
 	for ctx.Err() == nil {
 		s.backoff.next = time.Time{}
-		wait := s.surviving(ctx, s.sendWaiting)
+		wait := s.recovering(ctx, s.sendWaiting)
 		if wait == untilWoken {
 			return
 		}
@@ -63,8 +63,8 @@ func (s *sender) drain(ctx context.Context) {
 	}
 }
 
-// surviving turns a panic, which would abort the agent, into a failed attempt.
-func (s *sender) surviving(ctx context.Context, attempt func(context.Context) time.Duration) (wait time.Duration) {
+// recovering turns a panic, which would abort the agent, into a failed attempt.
+func (s *sender) recovering(ctx context.Context, attempt func(context.Context) time.Duration) (wait time.Duration) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.Metrics.Add(metrics.Panics, 1)

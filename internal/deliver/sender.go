@@ -37,7 +37,7 @@ type sender struct {
 	// failingSince is when the first of the attempts that have failed in a row began, or nil.
 	failingSince atomic.Pointer[time.Time]
 
-	parked        window
+	parked        inFlight
 	parkedBackoff Backoff
 
 	runner
@@ -47,7 +47,7 @@ func newSender(d *dispatcher, q *queue, exitTimeout time.Duration) *sender {
 	s := &sender{
 		dispatcher: d, queue: q, leftovers: leftovers{queue: q}, batchBytes: largestBatch / 2,
 		backoff: NewBackoff(), sentAhead: make(map[event.ID]bool),
-		parked: window{spool: q.parked}, parkedBackoff: Backoff{First: 5 * time.Second, Longest: time.Minute},
+		parked: inFlight{spool: q.parked}, parkedBackoff: Backoff{First: 5 * time.Second, Longest: time.Minute},
 		runner: runner{exitTimeout: exitTimeout},
 	}
 	if divider, divides := d.Sink.(sink.Divider); divides {
@@ -83,14 +83,14 @@ func (s *sender) sendWaiting(ctx context.Context) time.Duration {
 	for turn := range s.queue.lanes {
 		at := (s.firstLane + turn) % len(s.queue.lanes)
 		l := s.queue.lanes[at]
-		items, err := l.window.fill(s.batchBytes)
+		items, err := l.inFlight.fill(s.batchBytes)
 		if len(items) == 0 && err == nil {
 			l.oldest.Store(nil)
 			continue
 		}
 		if len(items) > 0 {
 			l.oldest.Store(new(items[0].Since))
-			if left := s.gatherFor - l.age(); left > 0 && l.window.hasAll && !items[0].Since.After(s.Now()) {
+			if left := s.gatherFor - l.age(); left > 0 && l.inFlight.hasAll && !items[0].Since.After(s.Now()) {
 				wait = min(wait, left)
 				continue
 			}
@@ -107,7 +107,7 @@ func (s *sender) sendWaiting(ctx context.Context) time.Duration {
 
 func (s *sender) sendBatchOf(ctx context.Context, at int, items []*sink.Item) error {
 	l := s.queue.lanes[at]
-	defer l.window.sweep(&s.leftovers)
+	defer l.inFlight.sweep(&s.leftovers)
 	err := s.attempt(ctx, l, s.withoutThoseSentAhead(items))
 	outcomes := countOutcomes(items)
 	// A busy target that takes some events is working, so the pauses start again from the shortest.
@@ -162,12 +162,12 @@ func (s *sender) attempt(ctx context.Context, l *lane, items []*sink.Item) (err 
 	return nil
 }
 
-// laterEvent returns a waiting event from beyond the window of a lane, or nil.
+// laterEvent returns a waiting event that is not in flight in the failing lane, or nil.
 func (s *sender) laterEvent(failing *lane) *sink.Item {
 	var later *sink.Item
 	for _, l := range s.queue.lanes {
 		newest := l.newest.Load()
-		isBeyond := l.oldest.Load() != nil && (l != failing || !l.window.hasAll)
+		isBeyond := l.oldest.Load() != nil && (l != failing || !l.inFlight.hasAll)
 		if newest != nil && isBeyond && (later == nil || !newest.Since.Before(later.Since)) {
 			later = newest
 		}

@@ -31,7 +31,7 @@ type spool struct {
 	segments   []*segment // oldest first
 	writing    *segment   // never one of an earlier run, which may end in half a frame
 	lastNumber uint64
-	ledger     ledger
+	countFile  countFile
 	// inMemory counts the events whose records were released before they were written elsewhere.
 	inMemory int
 	// cached has records as they were appended. While the reader keeps up, it reads nothing back from the disk.
@@ -42,7 +42,7 @@ type spool struct {
 }
 
 func openSpool(env Env, name string, segmentBytes int64) (*spool, error) {
-	s := &spool{Env: env, path: env.Dir.Path(name), segmentBytes: segmentBytes, ledger: ledger{path: env.Dir.Path(name + ".count")}}
+	s := &spool{Env: env, path: env.Dir.Path(name), segmentBytes: segmentBytes, countFile: countFile{path: env.Dir.Path(name + ".count")}}
 	entries, err := os.ReadDir(s.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -61,10 +61,10 @@ func openSpool(env Env, name string, segmentBytes int64) (*spool, error) {
 		s.removeIfDrained(found)
 	}
 	found, _ := s.size()
-	expected := s.ledger.read()
+	expected := s.countFile.read()
 	s.reportDamage(expected-found, s.path)
 	if expected != found {
-		s.updateLedger()
+		s.saveCount()
 	}
 	return s, nil
 }
@@ -84,9 +84,9 @@ func (s *spool) sizeLocked() (events int, bytes int64) {
 	return events, bytes
 }
 
-func (s *spool) updateLedger() {
+func (s *spool) saveCount() {
 	events, _ := s.sizeLocked()
-	s.ledger.write(events + s.inMemory)
+	s.countFile.write(events + s.inMemory)
 }
 
 // append adds a frame. If it is given the frame's record, that is the spool's from then on.
@@ -105,7 +105,7 @@ func (s *spool) append(data []byte, r *record) error {
 	}
 	seg.size += int64(len(data))
 	seg.events += at.events
-	s.updateLedger()
+	s.saveCount()
 	switch {
 	case r == nil:
 	case readerKeepsUp:
@@ -145,7 +145,7 @@ func (s *spool) nextPath() (string, error) {
 		old.close()
 	}
 	s.writing = nil
-	s.ledger.followRemoval()
+	s.countFile.followRemoval()
 	s.lastNumber++
 	return filepath.Join(s.path, fmt.Sprintf("%012d", s.lastNumber)), os.MkdirAll(s.path, 0o700)
 }
@@ -154,8 +154,8 @@ func (s *spool) nextPath() (string, error) {
 func (s *spool) takeAll(other *spool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer s.updateLedger()
-	other.ledger.write(0)
+	defer s.saveCount()
+	other.countFile.write(0)
 	for _, seg := range other.segments {
 		path, err := s.nextPath()
 		if err != nil {
@@ -176,19 +176,19 @@ func (s *spool) finish(at place) {
 	defer s.mu.Unlock()
 	at.segment.events -= at.events
 	at.segment.unfinished--
-	s.updateLedger()
+	s.saveCount()
 	if !at.segment.isDrained() {
 		_ = frame.MarkDone(at.segment.file, at.offset) // without the mark, a restart repeats the record
 	}
 	s.removeIfDrained(at.segment)
 }
 
-// countInMemory keeps events in the ledger while they are only in memory, so that the next start reports their loss.
+// countInMemory keeps events in the count while they are only in memory, so that the next start reports their loss.
 func (s *spool) countInMemory(change int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.inMemory += change
-	s.updateLedger()
+	s.saveCount()
 }
 
 // removeIfDrained is called with the lock held.
@@ -202,7 +202,7 @@ func (s *spool) removeIfDrained(seg *segment) {
 	}
 	if seg.events > 0 {
 		s.reportDamage(seg.events, seg.path)
-		s.updateLedger()
+		s.saveCount()
 	}
 	seg.close()
 	if err := os.Remove(seg.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -216,5 +216,5 @@ func (s *spool) close() {
 	for _, seg := range s.segments {
 		seg.close()
 	}
-	s.ledger.close()
+	s.countFile.close()
 }

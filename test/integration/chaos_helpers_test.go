@@ -70,9 +70,9 @@ func startShipping(t *testing.T, binary fluentbit.Binary, log, url string) fluen
 	return binary.Start(t, fluentbit.NewInstall(t), "conf/loki.conf", "KLOGTRACE_LOG="+log, "KLOGTRACE_URL="+url)
 }
 
-const allEntries = `{job="klogtrace", kind!="stall"}`
+const allEntries = `{job="klogtrace", kind!~"stall|incident"}`
 
-// distinctEntries returns the lines in Loki that are not stalls, by id.
+// distinctEntries returns the lines in Loki that stand for entries of the log, by id.
 func distinctEntries(store *loki.Server) map[string]string {
 	lines := make(map[string]string)
 	for _, row := range store.Query(allEntries) {

@@ -34,6 +34,7 @@ import (
 const backlogLines = 210_000
 
 func TestChaosBacklogOfSixHours(t *testing.T) {
+	t.Parallel()
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 		t.Parallel()
 		store, g := loki.Start(t), recentGenerator(6*time.Hour, backlogLines)
@@ -46,6 +47,7 @@ func TestChaosBacklogOfSixHours(t *testing.T) {
 }
 
 func TestChaosShuffledSend(t *testing.T) {
+	t.Parallel()
 	store, g := loki.Start(t), recentGenerator(6*time.Hour, backlogLines)
 	var entries [][]string
 	for count := 0; count < backlogLines; count += len(entries[len(entries)-1]) {
@@ -74,6 +76,7 @@ func neverAnswer(_ http.ResponseWriter, r *http.Request) {
 }
 
 func TestChaosSilentTargetDelaysNeitherTheExitNorAnotherOutput(t *testing.T) {
+	t.Parallel()
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 		for _, silentFor := range []int{1, 25} {
 			target := httptest.NewServer(http.HandlerFunc(neverAnswer))
@@ -97,14 +100,15 @@ func TestChaosSilentTargetDelaysNeitherTheExitNorAnotherOutput(t *testing.T) {
 			exit := time.Since(began)
 			t.Logf("silent for %d s: the other output got each line within %v, and the exit took %v", silentFor, longestDelay, exit)
 			// A flush that waited for the target would take its timeout of 10 s.
-			testlog.Expect(t, "the other output waited for no timeout", longestDelay < 8*time.Second, true)
-			testlog.Expect(t, "the exit took under 15 s", exit < 15*time.Second, true)
+			testlog.ExpectBetween(t, "the delay of the other output", longestDelay, 0, 8*time.Second)
+			testlog.ExpectBetween(t, "the exit", exit, 0, 15*time.Second)
 			testlog.ExpectContains(t, agent.Log(), "events wait in state_dir")
 		}
 	})
 }
 
 func TestChaosAForbiddenEventDelaysNoOther(t *testing.T) {
+	t.Parallel()
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 		t.Parallel()
 		store, log, g := loki.Start(t), newLog(t), recentGenerator(time.Minute, 5000)
@@ -128,7 +132,7 @@ func TestChaosAForbiddenEventDelaysNoOther(t *testing.T) {
 		agent.Await("the others", func() bool { return int(store.Metric("loki_distributor_lines_received_total")) >= g.Entries })
 		delay := time.Since(began)
 		t.Logf("the other events were stored within %v", delay)
-		testlog.Expect(t, "within 15 s", delay < 15*time.Second, true)
+		testlog.ExpectBetween(t, "their delay", delay, 0, longestWait)
 		awaitEntries(t, store, g.Entries)
 		testlog.ExpectContains(t, agent.Log(), "events are parked", "(events=1)")
 		expectStored(t, store, lines)
@@ -207,7 +211,7 @@ func runOutage(t *testing.T, binary fluentbit.Binary, silent bool) {
 	}
 	testlog.Must(t, <-written)
 	t.Logf("%d rotations; MiB after each minute: %.0f; %d lines of ours in the log", log.rotations, memory, strings.Count(agent.Log(), "[output:klogtrace"))
-	testlog.Expect(t, "memory is flat", slices.Max(memory) < memory[1]+16, true)
+	testlog.ExpectBetween(t, "the most MiB", slices.Max(memory), 0, memory[1]+16)
 
 	isOver.Store(true)
 	if !silent {

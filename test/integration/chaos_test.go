@@ -46,6 +46,7 @@ type chaosStore struct {
 }
 
 func TestChaosIntoOpenSearch(t *testing.T) {
+	t.Parallel()
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 		s := startOpenSearch(t)
 		runChaos(t, binary, chaosStore{
@@ -56,6 +57,7 @@ func TestChaosIntoOpenSearch(t *testing.T) {
 }
 
 func TestChaosIntoLoki(t *testing.T) {
+	t.Parallel()
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 		s := loki.Start(t)
 		runChaos(t, binary, chaosStore{
@@ -170,6 +172,7 @@ func compareWithStock(t *testing.T, lines []string, output string) (lost, extra 
 }
 
 func TestChaosThirtyReloads(t *testing.T) {
+	t.Parallel()
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 		store, log, g := loki.Start(t), newLog(t), recentGenerator(time.Minute, 30_000)
 		lines := g.Lines(30_000)
@@ -182,12 +185,13 @@ func TestChaosThirtyReloads(t *testing.T) {
 		testlog.Must(t, <-written)
 		awaitEntries(t, store, g.Entries)
 		testlog.Expect(t, "exit code", agent.Stop(), 0)
-		testlog.Expect(t, "a warning of workers", strings.Contains(agent.Log(), "had workers"), false)
+		testlog.ExpectLacks(t, agent.Log(), "had workers")
 		expectStored(t, store, lines)
 	})
 }
 
 func TestChaosReloadWithWorkersIsWarnedOf(t *testing.T) {
+	t.Parallel()
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 		dir, log := fluentbit.NewInstall(t), testlog.WriteFile(t, "kube-apiserver.log", testlog.Join(clusterB))
 		testlog.AppendFile(t, filepath.Join(dir, "conf", "workers.conf"), "@INCLUDE input.conf\n[OUTPUT]\n    Name klogtrace\n    Match *\n    Workers 1\n")

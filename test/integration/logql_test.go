@@ -81,20 +81,15 @@ func testLogQL(t *testing.T, s *loki.Server) {
 			got = append(got, row.Line)
 		}
 		testlog.Expect(t, heading, strings.Join(got, " "), testlog.Column(want, key))
-		sinktest.ExpectWithin(t, heading+": rows", len(want), 1, len(events))
+		testlog.ExpectBetween(t, heading+": rows", len(want), 1, len(events))
 	}
 	expectValues := func(heading, labels string, want map[string]float64) {
 		expectSameTotals(t, heading, instant(t, s, page.block(heading), strings.Fields(labels)), want)
 	}
 	traces := testlog.Where(events, "kind", "trace")
-	expectLines("Traces over a second", "message", over(traces, "trace.duration_ms", 1000))
-	expectLines("Leaders that used over half their deadline", "id", over(events, "lease.deadline_used", 0.5))
-	expectLines("Stalls, and who was hit", "id", testlog.Where(events, "kind", "stall"))
-	expectValues("Slow milliseconds by cause", "cause", totals(having(requests(events), "trace.duration_ms"), "trace.duration_ms", "cause.class"))
-	expectValues("The same from the audit log", "cause", totals(slowAudits(events), "request.duration_ms", "cause.class"))
-	expectValues("The ten clients that waited longest", "client", largestTen(totals(having(traces, "request.component"), "trace.duration_ms", "request.component")))
-	expectValues("What failed, and why", "kind reason", totals(having(events, "trouble.reason"), "", "kind", "trouble.reason"))
-	failures := testlog.Where(events, "kind", "webhook_failure")
-	expectValues("Failing webhooks", "webhook policy reason", totals(failures, "", "webhook.name", "webhook.policy", "webhook.reason"))
+	expectLines("traces over a second", "message", over(traces, "trace.duration_ms", 1000))
+	expectLines("leases in danger", "id", over(events, "lease.deadline_used", 0.5))
+	expectValues("slow time by cause", "cause", totals(having(requests(events), "trace.duration_ms"), "trace.duration_ms", "cause.class"))
+	expectValues("what failed", "kind reason", totals(having(events, "trouble.reason"), "", "kind", "trouble.reason"))
 	testlog.Expect(t, "queries that were not run", fmt.Sprint(page.unread()), "[]")
 }

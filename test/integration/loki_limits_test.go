@@ -71,7 +71,7 @@ func testFastStream(t *testing.T, s *loki.Server) {
 	}
 	series := s.Get(`/loki/api/v1/series?match[]={job="fast"}`)
 	testlog.Expect(t, "streams in "+series, strings.Count(series, `"job":"fast"`), 4)
-	sinktest.ExpectLacks(t, series, "__stream_shard__")
+	testlog.ExpectLacks(t, series, "__stream_shard__")
 }
 
 func testAwkwardLabels(t *testing.T, s *loki.Server) {

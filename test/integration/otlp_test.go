@@ -114,7 +114,7 @@ func TestSlowAuditRecordsAreSpans(t *testing.T) {
 	process.Output(t, exec.Command(host.Command, "send", "--sink", "otlp", "--url", startReceiver(t, received.ConsumeTraces), log))
 	trees, slow := spansByTrace(received), slowAudits(host.Parse(t, log))
 	testlog.Expect(t, "spans", received.SpanCount(), len(slow))
-	testlog.Expect(t, "some failed", len(over(slow, "request.status", 499)) > 0, true)
+	testlog.ExpectBetween(t, "failed requests", len(over(slow, "request.status", 499)), 1, len(slow))
 	for _, ev := range slow {
 		span := trees[ev.Get("id")][0]
 		testlog.Expect(t, "name", span.Name(), strings.TrimSpace(ev.Get("request.verb")+" "+ev.Get("request.resource")))

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -36,34 +35,33 @@ type searchResult struct {
 	Hits         hits
 	Aggregations map[string]struct {
 		Buckets []struct {
-			Key     string
-			Count   int `json:"doc_count"`
-			MS      struct{ Value float64 }
-			Slowest struct{ Hits hits }
+			Key   string
+			Count int `json:"doc_count"`
+			MS    struct{ Value float64 }
 		}
 	}
 }
 
-// A queryPage is one part of docs/queries.md. It notes which queries were read.
+// A queryPage is the queries of docs/sinks.md for one store. It notes which were read.
 type queryPage struct {
-	text string
-	read []string
+	text, prefix string
+	read         []string
 }
 
-func newQueryPage(part string) *queryPage {
-	_, text, _ := strings.Cut(testlog.ReadRoot("docs/queries.md"), "\n## "+part)
-	text, _, _ = strings.Cut(text, "\n## ")
-	return &queryPage{text: text}
+// newQueryPage takes the word that starts the headings of a store's queries.
+func newQueryPage(store string) *queryPage {
+	_, text, _ := strings.Cut(testlog.ReadRoot("docs/sinks.md"), "\n## Queries")
+	return &queryPage{text: text, prefix: "### " + store + ": "}
 }
 
 func (p *queryPage) block(heading string) string {
 	p.read = append(p.read, heading)
-	return blockAfter(p.text, "### "+heading+"\n")
+	return blockAfter(p.text, p.prefix+heading+"\n")
 }
 
 func (p *queryPage) unread() (headings []string) {
 	for line := range strings.Lines(p.text) {
-		if heading, ok := strings.CutPrefix(strings.TrimSpace(line), "### "); ok && !slices.Contains(p.read, heading) {
+		if heading, ok := strings.CutPrefix(strings.TrimSpace(line), p.prefix); ok && !slices.Contains(p.read, heading) {
 			headings = append(headings, heading)
 		}
 	}
@@ -79,13 +77,10 @@ func blockAfter(text, heading string) string {
 	return text
 }
 
-// runQuery runs the command under a heading, as written.
+// runQuery sends the search under a heading, as written.
 func runQuery(t *testing.T, s openSearch, page *queryPage, heading string) (result searchResult) {
 	t.Helper()
-	need(t, "curl", "the package curl")
-	cmd := exec.Command("sh", "-c", blockAfter(page.text, "")+page.block(heading))
-	cmd.Env = append(os.Environ(), "ES="+s.url)
-	testlog.Must(t, json.Unmarshal([]byte(process.Output(t, cmd)), &result))
+	testlog.Must(t, json.Unmarshal([]byte(s.call("POST", "/klogtrace/_search", page.block(heading))), &result))
 	return result
 }
 
@@ -146,7 +141,9 @@ func totals(events []testlog.Event, key string, by ...string) map[string]float64
 func expectSameTotals(t *testing.T, what string, got, want map[string]float64) {
 	t.Helper()
 	same := maps.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 0.001 })
-	testlog.Expect(t, fmt.Sprintf("%s: %v has rows, and equals %v", what, got, want), same && len(want) > 0, true)
+	if !same || len(want) == 0 {
+		t.Errorf("%s: got %v, want %v, which must have rows", what, got, want)
+	}
 }
 
 // requests returns the traces of API requests, slowest first.
@@ -154,19 +151,6 @@ func requests(events []testlog.Event) []testlog.Event {
 	found := slices.DeleteFunc(testlog.Where(events, "kind", "trace"), func(ev testlog.Event) bool { return ev["request"] == nil })
 	slices.SortFunc(found, func(a, b testlog.Event) int { return int(1e6 * (millis(b) - millis(a))) })
 	return found
-}
-
-func expectSlowestByResource(t *testing.T, result searchResult, events []testlog.Event) {
-	t.Helper()
-	got, want := map[string]string{}, map[string]string{}
-	for _, bucket := range result.Aggregations["by"].Buckets {
-		got[bucket.Key] = testlog.Column(bucket.Slowest.Hits.events(), "message")
-	}
-	for _, ev := range slices.Backward(having(requests(events), "request.resource")) {
-		want[ev.Get("request.resource")] = ev.Get("message")
-	}
-	testlog.Expect(t, "the slowest of each resource", fmt.Sprint(got), fmt.Sprint(want))
-	t.Log(got)
 }
 
 // bucketTotals gives each bucket's sum, or without one its count.
@@ -185,38 +169,14 @@ func hasSlowTxn(ev testlog.Event) bool {
 	})
 }
 
-// fieldsAsText returns the fields of an event, its trace and its steps.
-func fieldsAsText(ev testlog.Event) string {
-	trace, _ := ev["trace"].(map[string]any)
-	steps, _ := trace["steps"].([]any)
-	text := fmt.Sprint(ev["fields"], trace["fields"])
-	for _, step := range steps {
-		text += fmt.Sprint(step.(map[string]any)["fields"])
-	}
-	return text
-}
-
 func testQueries(t *testing.T, s openSearch) {
 	s.backfill(evidence()...)
-	events, page := testlog.Events(t, parseEvidence(t)), newQueryPage("Elasticsearch")
-	run := func(heading string) searchResult { return runQuery(t, s, page, heading) }
-	expectHits := func(heading string, want []testlog.Event) {
-		// Hits with equal keys come in any order.
-		testlog.Expect(t, heading, sortedMessages(run(heading).Hits.events()), sortedMessages(want))
-		testlog.Expect(t, heading+" has rows", len(want) > 0, true)
-	}
-	expectTotals := func(heading string, want map[string]float64) {
-		expectSameTotals(t, heading, run(heading).bucketTotals(), largestTen(want))
-	}
-	expectHits("The ten slowest requests", requests(events)[:10])
-	expectHits("Stalls", testlog.Where(events, "kind", "stall"))
-	expectHits("Requests with one slow step", those(requests(events), hasSlowTxn))
-	expectHits("Events with a field of one value", testlog.Where(events, "fields.logger", "UnhandledError"))
-	expectHits("Events with some words in any field", those(events, func(ev testlog.Event) bool { return strings.Contains(fieldsAsText(ev), "connection refused") }))
-	expectSlowestByResource(t, run("The slowest trace of each resource"), events)
-	expectTotals("Slow time by cause", totals(requests(events), "trace.duration_ms", "cause.class"))
-	expectTotals("Slow time by user, from the audit log", totals(having(slowAudits(events), "request.user"), "request.duration_ms", "request.user"))
-	expectTotals("Failing webhooks", totals(testlog.Where(events, "kind", "webhook_failure"), "", "webhook.name"))
+	events, page := testlog.Events(t, parseEvidence(t)), newQueryPage("Search")
+	withSlowStep := those(requests(events), hasSlowTxn)
+	testlog.ExpectBetween(t, "requests with a slow step", len(withSlowStep), 1, 100)
+	testlog.Expect(t, "their messages", sortedMessages(runQuery(t, s, page, "one slow step").Hits.events()), sortedMessages(withSlowStep))
+	byCause := largestTen(totals(requests(events), "trace.duration_ms", "cause.class"))
+	expectSameTotals(t, "by cause", runQuery(t, s, page, "slow time by cause").bucketTotals(), byCause)
 	testlog.Expect(t, "queries that were not run", fmt.Sprint(page.unread()), "[]")
 	testDashboard(t, s)
 }

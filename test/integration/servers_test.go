@@ -62,7 +62,7 @@ func (s openSearch) in(t *testing.T) openSearch {
 func (s openSearch) count(index string) int {
 	var result struct{ Count int }
 	_, _ = s.try("POST", "/"+index+"/_refresh", "")
-	reply, _ := s.try("GET", "/"+index+"/_count?q=NOT+kind:stall", "")
+	reply, _ := s.try("GET", "/"+index+"/_count?q=NOT+kind:(stall+OR+incident)", "")
 	_ = json.Unmarshal([]byte(reply), &result)
 	return result.Count
 }

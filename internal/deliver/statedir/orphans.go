@@ -9,10 +9,10 @@ import (
 
 // How long a directory must have been without an owner before another instance takes its events.
 const (
-	// heirWaits lets the other outputs of a starting agent lock their directories.
-	heirWaits = 5 * time.Second
-	// strangerWaits lets a heir come first, or another agent that is restarting come back.
-	strangerWaits = 5 * time.Minute
+	// successorWaits lets the other outputs of a starting agent lock their directories.
+	successorWaits = 5 * time.Second
+	// otherOutputWaits lets a successor come first, or another agent that is restarting come back.
+	otherOutputWaits = 5 * time.Minute
 )
 
 // Orphan returns a default directory that has lost its owner, locked, or nil. That happens when
@@ -32,7 +32,7 @@ func (d *Dir) Orphan(now time.Time) *Dir {
 		if !isKnown {
 			since = now
 		}
-		if waited := now.Sub(since); waited >= strangerWaits || waited >= heirWaits && d.isHeirOf(path) {
+		if waited := now.Sub(since); waited >= otherOutputWaits || waited >= successorWaits && d.isSuccessorOf(path) {
 			delete(d.ownerlessSince, path)
 			return &Dir{path: path, lock: lock}
 		}
@@ -56,8 +56,8 @@ func (d *Dir) neighbours() []string {
 	return paths
 }
 
-// isHeirOf reports whether the directory has the destination of another, or was made only after the last start of that one.
-func (d *Dir) isHeirOf(path string) bool {
+// isSuccessorOf reports whether the directory has the destination of another, or was made only after the last start of that one.
+func (d *Dir) isSuccessorOf(path string) bool {
 	made, err := os.Stat(d.Path("agent"))
 	lastStart, otherErr := os.Stat(filepath.Join(path, lockName))
 	isLater := err == nil && otherErr == nil && !made.ModTime().Before(lastStart.ModTime())

@@ -52,15 +52,15 @@ func waitForOrphan(d *Dir) string {
 	return "none"
 }
 
-func TestAnOrphanGoesToItsHeirFirst(t *testing.T) {
+func TestAnOrphanGoesToItsSuccessorFirst(t *testing.T) {
 	t.Setenv(RootVariable, t.TempDir())
-	stranger, twin, old := openAged(t, "stranger", 2*time.Hour), openAged(t, "old", 2*time.Hour), openAged(t, "old", time.Hour)
+	other, twin, old := openAged(t, "other", 2*time.Hour), openAged(t, "old", 2*time.Hour), openAged(t, "old", time.Hour)
 	successor := openAged(t, "new", 0)
 	testlog.Expect(t, "while all run", waitForOrphan(successor), "none")
 	old.Close()
 	testlog.Expect(t, "an output that came after it", waitForOrphan(successor), old.path+" 5s")
 	testlog.Expect(t, "one with its destination", waitForOrphan(twin), old.path+" 5s")
-	testlog.Expect(t, "any other", waitForOrphan(stranger), old.path+" 5m0s")
+	testlog.Expect(t, "any other", waitForOrphan(other), old.path+" 5m0s")
 
 	named, err := Open(filepath.Join(Root(), "named"))
 	testlog.Must(t, err)

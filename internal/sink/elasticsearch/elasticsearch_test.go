@@ -121,7 +121,7 @@ func TestHugeRepliesCostLittleMemory(t *testing.T) {
 		if ok {
 			t.Errorf("a list of %s passes for a result for each event", element)
 		}
-		sinktest.ExpectWithin(t, element+": bytes allocated", after.TotalAlloc-before.TotalAlloc, 0, 20<<20)
+		testlog.ExpectBetween(t, element+": bytes allocated", after.TotalAlloc-before.TotalAlloc, 0, 20<<20)
 	}
 }
 
@@ -133,5 +133,5 @@ func TestFieldsAreSentAsPairsToo(t *testing.T) {
 	testlog.ExpectContains(t, rec.requests, `},"pairs":["a=1","a.b=two \"words\""]}`+"\n", `},"pairs":["key=/x","err=no"]}`+"\n")
 	rec = newRecorder(200, 0)
 	rec.open(t, "", "index_fields", "off").Try(sinktest.Parse(log))
-	sinktest.ExpectLacks(t, rec.requests, "pairs")
+	testlog.ExpectLacks(t, rec.requests, "pairs")
 }

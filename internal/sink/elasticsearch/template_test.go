@@ -36,7 +36,7 @@ func TestWhereOthersWriteIsLeftAlone(t *testing.T) {
 		rec := cluster(fleet, c.mappings)
 		s := rec.open(t, "", strings.Fields(c.options)...)
 		testlog.Expect(t, c.options, s.Try(sinktest.Parse(sinktest.Head+"x")), "")
-		sinktest.ExpectLacks(t, rec.requests, "PUT ")
+		testlog.ExpectLacks(t, rec.requests, "PUT ")
 		testlog.ExpectContains(t, s.Warnings, c.because)
 	}
 }

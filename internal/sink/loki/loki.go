@@ -62,7 +62,7 @@ func (s *lokiSink) sendStreams(ctx context.Context, streams []*stream) (atFault 
 		for _, waiting := range streams {
 			round = append(round, waiting.take(s.pace.pushBytes(time.Now())))
 		}
-		for _, err := range sideBySide(round, func(st *stream) error { return s.push(ctx, st) }) {
+		for _, err := range inParallel(round, func(st *stream) error { return s.push(ctx, st) }) {
 			if endsBatch(err) {
 				return err
 			}
@@ -127,7 +127,7 @@ func (s *lokiSink) settleRefusal(ctx context.Context, st *stream, r *httpclient.
 		return fmt.Errorf("%v; %s", r, adviceOnSettings(r))
 	}
 	st.sort()
-	fates, certain := refusal.fates(st.entries)
+	statuses, certain := refusal.statuses(st.entries)
 	if !certain {
 		// Smaller pushes show which entries are meant. Loki drops the others as repeats.
 		return s.sendStreams(ctx, st.halves())
@@ -135,16 +135,16 @@ func (s *lokiSink) settleRefusal(ctx context.Context, st *stream, r *httpclient.
 	var behind []*sink.Item
 	var tooEarly error
 	answer := r.String()
-	for i, fate := range fates {
+	for i, status := range statuses {
 		switch item := st.entries[i].item; {
-		case fate == stored:
+		case status == stored:
 			item.Outcome = sink.Accepted
-		case fate == tooNew: // time mends it
-			tooEarly = sink.Mark(errors.New(answer+"; "+adviceOnFate[fate]), sink.ErrEventsAtFault)
-		case fate == tooFarBehind && !st.late && s.labeller.lateAfter > 0:
+		case status == tooNew: // time mends it
+			tooEarly = sink.Mark(errors.New(answer+"; "+adviceOnEntry[status]), sink.ErrEventsAtFault)
+		case status == tooFarBehind && !st.late && s.labeller.lateAfter > 0:
 			behind = append(behind, item)
 		default:
-			item.Outcome, item.Reason = sink.Refused, answer+"; "+adviceOnFate[fate]
+			item.Outcome, item.Reason = sink.Refused, answer+"; "+adviceOnEntry[status]
 		}
 	}
 	// Their stream is further ahead than our clock suggests, or Loki's window is under an hour.

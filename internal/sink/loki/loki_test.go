@@ -67,7 +67,7 @@ func TestLongEventsAreShortened(t *testing.T) {
 		testlog.Expect(t, name, s.Try(items), "")
 		got, want := testlog.Events(t, loki.Lines())[0], testlog.Events(t, items.Lines())[0]
 		testlog.Expect(t, name, got.Get("problem")+got.Get("id")+got.Get("kubernetes.host"), "too_long"+want.Get("id")+"cp1")
-		sinktest.ExpectWithin(t, name+": bytes", len(loki.Lines()), 100_000, maxLine+1)
+		testlog.ExpectBetween(t, name+": bytes", len(loki.Lines()), 100_000, maxLine+1)
 		testlog.ExpectContains(t, s.Warnings, "shortened")
 	}
 }

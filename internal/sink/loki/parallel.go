@@ -16,9 +16,9 @@ const requestsAtOnce = 4
 // endsBatch reports whether an error is one of the target, so that further pushes would be in vain.
 func endsBatch(err error) bool { return err != nil && !errors.Is(err, sink.ErrEventsAtFault) }
 
-// sideBySide pushes streams, a few at a time, and returns the error of each. It starts none after one has ended the batch.
+// inParallel pushes streams, a few at a time, and returns the error of each. It starts none after one has ended the batch.
 // A panic is passed on to the caller, since on a goroutine of its own it would abort the agent.
-func sideBySide(streams []*stream, push func(*stream) error) []error {
+func inParallel(streams []*stream, push func(*stream) error) []error {
 	errs := make([]error, len(streams))
 	var taken atomic.Int64
 	var panicked atomic.Pointer[string]

@@ -9,18 +9,18 @@ import (
 	"github.com/klogtrace/klogtrace/internal/httpclient"
 )
 
-// A fate is what Loki did with an entry.
-type fate uint8
+// An entryStatus is what Loki did with an entry.
+type entryStatus uint8
 
 const (
-	stored fate = iota
+	stored entryStatus = iota
 	tooOld
 	tooNew
 	tooLong
 	tooFarBehind
 )
 
-var adviceOnFate = map[fate]string{
+var adviceOnEntry = map[entryStatus]string{
 	tooOld:       "Loki refuses entries as too old: raise reject_old_samples_max_age or turn off reject_old_samples",
 	tooNew:       "the entries lie in the future: check timezone and year, or raise creation_grace_period",
 	tooLong:      "raise max_line_size in Loki to 256KB",
@@ -80,29 +80,29 @@ func number(digits string) int {
 
 func (r refusal) namesEntries() bool { return r.old+r.future+r.long+r.behind > 0 }
 
-// fates returns one for each entry. They are in the order of their times,
+// statuses returns one for each entry. They are in the order of their times,
 // so those that are too old or too far behind are the first, and those too new the last.
 // It is not certain if Loki's counts do not add up, and there are several entries to choose from.
-func (r refusal) fates(entries []entry) (fates []fate, certain bool) {
-	fates = make([]fate, len(entries))
+func (r refusal) statuses(entries []entry) (statuses []entryStatus, certain bool) {
+	statuses = make([]entryStatus, len(entries))
 	long := 0
 	for i := range entries {
 		switch {
 		case i < r.behind:
-			fates[i] = tooFarBehind
+			statuses[i] = tooFarBehind
 		case i < r.old:
-			fates[i] = tooOld
+			statuses[i] = tooOld
 		case i >= len(entries)-r.future:
-			fates[i] = tooNew
+			statuses[i] = tooNew
 		case r.long > 0 && (len(entries[i].line) > r.lineLimit || len(entries) == 1):
-			fates[i] = tooLong
+			statuses[i] = tooLong
 			long++
 		}
 	}
 	if r.behind > 0 {
-		return fates, r.seen == len(entries) || len(entries) == 1
+		return statuses, r.seen == len(entries) || len(entries) == 1
 	}
-	return fates, long == r.long && r.old+r.future <= len(entries) || len(entries) == 1
+	return statuses, long == r.long && r.old+r.future <= len(entries) || len(entries) == 1
 }
 
 // tenantRate returns the bytes a second that a 429 names as the tenant's limit, or 0.

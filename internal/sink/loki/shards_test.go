@@ -50,5 +50,5 @@ func TestAnEventThatIsTooNewWaitsAndHoldsUpNoOtherStream(t *testing.T) {
 
 func TestAPanicInAPushReachesTheCallerWithItsPlace(t *testing.T) {
 	defer func() { testlog.ExpectContains(t, fmt.Sprint(recover()), "boom", "shards_test.go") }()
-	sideBySide(make([]*stream, 9), func(*stream) error { panic("boom") })
+	inParallel(make([]*stream, 9), func(*stream) error { panic("boom") })
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
 
-// Failure is the error for a reply that is not the store's verdict on an event.
+// Failure is the error for a reply that is not the store's own answer about an event.
 // The batch is worth trying again, since an operator can mend the cause.
 func Failure(r *httpclient.Reply) error { return FailureSaying(r, r.Body) }
 

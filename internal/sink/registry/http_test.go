@@ -48,7 +48,7 @@ func TestCredentialsAreSentAndNeverQuoted(t *testing.T) {
 	}
 	trouble := sinktest.Open(t, New, "sink", "loki", "url", "http://u:"+secret+"@"+testlog.FreeAddress(t)+"?key="+secret).Try(sinktest.Parse(sinktest.Head + "x"))
 	testlog.ExpectContains(t, trouble, "connection refused")
-	sinktest.ExpectLacks(t, trouble, secret)
+	testlog.ExpectLacks(t, trouble, secret)
 }
 
 func TestTokenFileRotates(t *testing.T) {

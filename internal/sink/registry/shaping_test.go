@@ -32,6 +32,6 @@ func TestSinksCarryAttributesOfEventsThatHaveLostKeys(t *testing.T) {
 		}
 		body := <-bodies
 		testlog.ExpectContains(t, body, "attributes", "cluster", "prod-eu")
-		sinktest.ExpectLacks(t, body, "number")
+		testlog.ExpectLacks(t, body, "number")
 	}
 }

@@ -1,4 +1,4 @@
-//go:build integration && chaos
+//go:build integration
 
 package integration
 
@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/deliver/statedir"
-	"github.com/klogtrace/klogtrace/internal/sink/sinktest"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/fluentbit"
 	"github.com/klogtrace/klogtrace/test/loki"
@@ -25,7 +24,7 @@ func startWithReadmeSection(t *testing.T, binary fluentbit.Binary, logs, url, st
 	_, section, _ := strings.Cut(testlog.ReadRoot("README.md"), "[OUTPUT]")
 	section, _, _ = strings.Cut(section, "```")
 	section = regexp.MustCompile(`http://\S+`).ReplaceAllString(section, url)
-	section = strings.ReplaceAll(section, "/var/lib/klogtrace", stateRoot)
+	section = regexp.MustCompile(`(?m)^\s*state_dir .*$`).ReplaceAllString(section, "") // the test must not write to the machine's own
 	dir := fluentbit.NewInstall(t)
 	testlog.AppendFile(t, filepath.Join(dir, "conf", "readme.conf"), "@INCLUDE input.conf\n[OUTPUT]"+section)
 	return binary.Start(t, dir, "conf/readme.conf", "KLOGTRACE_LOG="+filepath.Join(logs, "*.log"), statedir.RootVariable+"="+stateRoot)
@@ -62,20 +61,16 @@ func delayOfAnError(t *testing.T, store *loki.Server, log string) time.Duration 
 	return time.Since(began)
 }
 
-func TestChaosThroughput(t *testing.T) {
-	for _, c := range []struct {
-		aSecond     int
-		fallsBehind bool
-	}{{3000, false}, {10_000, true}} {
-		t.Run(fmt.Sprint(c.aSecond), func(t *testing.T) {
-			t.Parallel()
-			runThroughput(t, c.aSecond, c.fallsBehind)
-		})
+func TestTheReadmesSectionStoresABusyAuditLog(t *testing.T) {
+	if fluentbit.All() == nil {
+		t.Skip(fluentbit.Missing)
 	}
+	runThroughput(t, 3000, 5)
 }
 
-func runThroughput(t *testing.T, aSecond int, fallsBehind bool) {
-	const seconds = 300
+// runThroughput logs audit records and a few errors, and checks that Loki stores them all.
+// It returns how long an error took at most, and the agent's log.
+func runThroughput(t *testing.T, aSecond, seconds int) (longestDelay time.Duration, agentLog string) {
 	store, logs, stateRoot, records := loki.Start(t), t.TempDir(), t.TempDir(), seconds*aSecond
 	serverLog := filepath.Join(logs, "kube-apiserver-cp1_kube-system_kube-apiserver-0a.log")
 	testlog.AppendFile(t, serverLog, "")
@@ -85,9 +80,8 @@ func runThroughput(t *testing.T, aSecond int, fallsBehind bool) {
 	agent := startWithReadmeSection(t, fluentbit.All()[0], logs, store.URL, stateRoot)
 	agent.Await("the start", func() bool { return agent.Starts() > 0 })
 
-	written := make(chan error, 1)
+	began, written := time.Now().Add(-time.Second), make(chan error, 1)
 	go func() { written <- writeAudit(audit, records, aSecond) }()
-	var longestDelay time.Duration
 	var errorLines, largestState int
 	for ; len(written) == 0; errorLines++ {
 		time.Sleep(5 * time.Second)
@@ -100,20 +94,16 @@ func runThroughput(t *testing.T, aSecond int, fallsBehind bool) {
 		time.Sleep(2 * time.Second)
 		return int(store.Metric("loki_distributor_lines_received_total")) >= records+errorLines
 	})
-	caughtUp, memory := time.Since(ended), procfs.MiB(agent.Process.Process.Pid, "VmHWM")
+	pid := agent.Process.Process.Pid
+	caughtUp, memory, cpu := time.Since(ended), procfs.MiB(pid, "VmHWM"), procfs.CPU(pid)
 	testlog.Expect(t, "exit code", agent.Stop(), 0)
 
-	stored := store.Count(`{job="klogtrace", kind="audit"}`, ended.Add(-2*seconds*time.Second), ended.Add(time.Minute))
-	t.Logf("%d of %d records of %d bytes stored as %.0f bytes each, the last %v after the log ended; %d errors, each within %v; state_dir reached %d MiB, and the agent %.0f MiB",
+	stored := store.Count(`{job="klogtrace", kind="audit"}`, began, ended.Add(time.Minute))
+	t.Logf("%d of %d records of %d bytes stored as %.0f bytes each, the last %v after the log ended; %d errors, each within %v; state_dir reached %d MiB, and the agent %.0f MiB and %v of CPU",
 		stored, records, testlog.BytesUnder(t, logs)/records, store.Metric("loki_distributor_bytes_received_total")/float64(records),
-		caughtUp.Round(time.Second), errorLines, longestDelay.Round(100*time.Millisecond), largestState>>20, memory)
+		caughtUp.Round(time.Second), errorLines, longestDelay.Round(100*time.Millisecond), largestState>>20, memory, cpu.Round(time.Second))
 	testlog.Expect(t, "stored", stored, records)
 	testlog.Expect(t, "loki_discarded_samples_total", store.Discarded(), 0)
-	sinktest.ExpectWithin(t, "the longest delay of an error", longestDelay, 0, 15*time.Second)
-	sinktest.ExpectLacks(t, store.Get(`/loki/api/v1/labels`), "__stream_shard__")
-	if fallsBehind {
-		testlog.ExpectContains(t, agent.Log(), "delivery is behind", "lane=routine")
-	} else {
-		sinktest.ExpectLacks(t, agent.Log(), "delivery is behind")
-	}
+	testlog.ExpectLacks(t, store.Get(`/loki/api/v1/labels`), "__stream_shard__")
+	return longestDelay, agent.Log()
 }
