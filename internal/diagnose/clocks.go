@@ -14,28 +14,47 @@ import (
 	"github.com/klogtrace/klogtrace/parser"
 )
 
-// How many of the longest waits are kept of all API servers and of each member, and of how many members.
-const requestWaitsKept, memberWaitsKept, membersMeasured = 10_000, 200, 50
+const (
+	// How many of the longest waits are kept, of all API servers and of each member.
+	requestWaitsKept, memberWaitsKept = 10_000, 200
+	membersMeasured, electionsKept    = 50, 1000
+)
 
 // clocks finds a member of etcd whose clock is off. A call that waits in etcd
 // and the request that made it take equally long and end together.
 type clocks struct {
 	requests []Span
 	members  map[string][]Span
+	// elections has, for each "elected leader X at term N", when each member logged it.
+	elections map[string]map[string]time.Time
 	// ahead is by how much each member's clock is, if the waits show that.
 	ahead map[string]time.Duration
 }
 
+func newClocks() clocks {
+	return clocks{members: map[string][]Span{}, elections: map[string]map[string]time.Time{}, ahead: map[string]time.Duration{}}
+}
+
 func (c *clocks) note(ev *event.Event, span Span) {
 	switch {
+	case ev.Kind == parser.KindEtcdElection:
+		c.noteElection(ev)
 	case span.Duration() <= parser.SlowAfter:
 	case ev.Request != nil:
 		c.requests = addWait(c.requests, span, requestWaitsKept)
 	case ev.Kind != parser.KindEtcdSlowRequest && ev.Kind != parser.KindEtcdSlowCall:
-	case c.members == nil:
-		c.members = map[string][]Span{strings.Clone(ev.Server): {span}}
 	case len(c.members) < membersMeasured || c.members[ev.Server] != nil:
 		c.members[strings.Clone(ev.Server)] = addWait(c.members[ev.Server], span, memberWaitsKept)
+	}
+}
+
+func (c *clocks) noteElection(ev *event.Event) {
+	_, election, found := strings.Cut(ev.Message, " elected leader ")
+	if found && c.elections[election] == nil && len(c.elections) < electionsKept {
+		c.elections[strings.Clone(election)] = make(map[string]time.Time)
+	}
+	if logged := c.elections[election]; logged != nil && len(logged) < membersMeasured {
+		logged[strings.Clone(ev.Server)] = ev.Time
 	}
 }
 
@@ -54,10 +73,19 @@ func longest(waits []Span, kept int) []Span {
 
 func (c *clocks) measure() {
 	requests := longest(c.requests, requestWaitsKept)
-	c.ahead = make(map[string]time.Duration)
 	for member, waits := range c.members {
 		if offset := offsetOf(longest(waits, memberWaitsKept), requests); offset.Abs() > parser.SlowAfter {
 			c.ahead[member] = offset
+		}
+	}
+	// A member that no server calls has no such waits. If it logged an election at the same time as another, their clocks agree.
+	for _, measured := range slices.Sorted(maps.Keys(c.ahead)) {
+		for _, logged := range c.elections {
+			for member, at := range logged {
+				if c.ahead[member] == 0 && at.Sub(logged[measured]).Abs() < limit.SameMoment {
+					c.ahead[member] = c.ahead[measured]
+				}
+			}
 		}
 	}
 }
@@ -104,15 +132,16 @@ func (c *clocks) lineUp(signs []*observe.Sign) {
 }
 
 func (c *clocks) doubts() (doubts []string) {
-	for _, member := range slices.Sorted(maps.Keys(c.ahead)) {
-		offset, way, outcome := c.ahead[member], "ahead of", "Its lines were moved to match."
+	for _, members := range observe.Groups(slices.Sorted(maps.Keys(c.ahead)), func(member string) time.Duration { return c.ahead[member] }) {
+		offset, way, outcome := c.ahead[members[0]], "ahead of", "Its lines were moved to match."
 		if offset < 0 {
 			way = "behind"
 		}
 		if offset.Abs() > limit.LargestShift {
 			outcome = "That is too far to correct, so one trouble may be told twice."
 		}
-		doubts = append(doubts, fmt.Sprintf("How the logs line up: etcd's clock on %s is %s %s the API server's. %s Check NTP on every member.", member, offset.Abs(), way, outcome))
+		doubts = append(doubts, fmt.Sprintf("The logs do not line up: etcd's clock on %s is %s %s the API server's. %s Check NTP on every member.",
+			strings.Join(members, ", "), offset.Abs(), way, outcome))
 	}
 	return doubts
 }

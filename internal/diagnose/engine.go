@@ -70,7 +70,7 @@ func New(options Options) *Engine {
 	options.LeaseDeadline = cmp.Or(options.LeaseDeadline, limit.LeaseDeadline)
 	e := &Engine{
 		options: options, causes: cause.All(), observer: newObserver(options.Rules), waiting: newWaiting(recordsSaved), plane: plane.New(),
-		totals: newTotals(), admitted: -1, reached: -1, lastSkip: math.MinInt32,
+		totals: newTotals(), clocks: newClocks(), admitted: -1, reached: -1, lastSkip: math.MinInt32,
 	}
 	if options.Live {
 		e.waiting = newWaiting(recordsLive)

@@ -29,6 +29,8 @@ type Result struct {
 	ChangesLeftOut int
 	// UnrecognisedErrors has the most frequent first.
 	UnrecognisedErrors []ErrorPattern
+	// ClockDoubts says where the times of two logs disagree, and what to do about it.
+	ClockDoubts []string
 	// BlindSpots says what the logs could not show, and what would.
 	BlindSpots []string
 	// Servers names the API servers and stores whose logs were read, in the order of the alphabet. It has no client.

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -155,6 +154,7 @@ func (e *Engine) result() *Result {
 		r.UnrecognisedErrors = append(r.UnrecognisedErrors, *p)
 	}
 	r.Health = healthOf(r, e.plane.Latest.Sub(e.plane.First))
+	r.ClockDoubts = e.clockDoubts()
 	r.BlindSpots = e.blindSpots(r)
 	return r
 }
@@ -175,44 +175,4 @@ func healthOf(r *Result, length time.Duration) Health {
 		return Healthy
 	}
 	return HealthUnknown
-}
-
-// blindSpots says what the logs could not show, and what would. The most pressing comes first.
-func (e *Engine) blindSpots(r *Result) (spots []string) {
-	s := &e.observer.Seen
-	add := func(applies bool, format string, args ...any) {
-		if applies {
-			spots = append(spots, fmt.Sprintf(format, args...))
-		}
-	}
-	blamesEtcd := slices.ContainsFunc(r.Incidents, func(inc *Incident) bool { return inc.Cause == cause.Etcd })
-	ofServer := s.ServerLines || s.UnknownLines
-	ofClient := s.ClientLines && !s.ServerLines && !s.Audit
-	inEtcd := ""
-	if s.HeadlessInEtcd > 0 {
-		inEtcd = fmt.Sprintf(" In %d of them the steps were calls of etcd.", s.HeadlessInEtcd)
-	}
-	add(e.totals.clocksApart != 0, "How the logs line up: a trace and the audit record of its request are %s apart, so some requests count twice. Give the API server's --timezone or --year.",
-		e.totals.clocksApart.Round(time.Second))
-	servers, audits := e.totals.serverLogs, e.totals.auditLogs
-	add(e.totals.clocksApart == 0 && !servers.End.IsZero() && !audits.End.IsZero() && !servers.Widened(limit.LookBack).Touches(audits),
-		"How the logs line up: the API server's log and the audit log have no time in common, so one trouble may be told twice. If the server logs local time, give --timezone.")
-	spots = append(spots, e.clocks.doubts()...)
-	add(s.Headless > 0, "Whose requests some traces were: the blocks are cut, and %d had no first line.%s Was the log filtered? Give it whole.", s.Headless, inEtcd)
-	add(s.CutByPager > 0, "The ends of long lines: a pager cut the first line of %d of the traces. Save the log with journalctl --no-pager.", s.CutByPager)
-	add(ofClient, "The API server's side: this is a client's log. Give the API server's log or its audit log.")
-	add(!ofClient && ofServer && !s.RequestTraces && !s.TracesByDefault(),
-		"Where requests spent their time: there are no traces of requests. From Kubernetes 1.31 on they need -v=2.")
-	add(!ofServer && (s.Audit || s.Etcd),
-		"Restarts, writes to etcd, uploads, KMS and the names of webhooks: those are in the API server's own log, at -v=2.")
-	add(s.SlowAudited && !s.Annotated,
-		"Queueing, authorization and encoding: the audit records have no latency annotations. Kubernetes before 1.24, 1.34.0 to 1.34.6 and 1.35.0 to 1.35.3 write none.")
-	add(!ofClient && !s.Audit,
-		"The share of all requests, refusals, floods, waits that print no trace (authentication, authorization, the queue), and whether the server was frozen. Add the audit log (--audit-log-path, level Metadata).")
-	add(r.Seen.AuditThinned,
-		"The share of all requests, who made the load, and whether a server was frozen: for all or part of this time the audit log has no healthy request. "+
-			"They were left out, as with audit_keep slow,failed, or have not reached the store yet.")
-	add(blamesEtcd && !s.Etcd, "Why etcd was slow: add each member's log, which tells a slow disk from an election.")
-	add(e.skipped > 0, "%d entries came too late to be judged with those of their time. Report on the saved logs.", e.skipped)
-	return spots
 }

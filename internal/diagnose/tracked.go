@@ -168,7 +168,7 @@ func (inc *tracked) explain(f *cause.Finding) {
 	}
 	inc.Machines = addName(inc.Machines, f.Machine)
 	// The store's own log says where the fault is only if it names the cause. A vague wait is felt by every member.
-	isPlace := f.Sign != nil && f.Sign.Role.IsStore() && !f.Cause.Vague && f.Cause.Effects&cause.BlocksStore != 0
+	isPlace := f.Sign != nil && f.Sign.Role.IsStore() && !f.Cause.Vague
 	isPlace = isPlace || f.Cause.Vague && (f.Sign == nil || !f.Sign.Role.IsStore()) || f.Request == nil && f.Sign == nil
 	for _, server := range f.Servers {
 		if isPlace {

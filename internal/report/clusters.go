@@ -81,7 +81,7 @@ func (r *Report) notSeen() (spots []string) {
 	}
 	clustersOf := map[string][]string{}
 	for _, c := range r.Clusters {
-		for _, spot := range c.found.BlindSpots {
+		for _, spot := range slices.Concat(c.found.ClockDoubts, c.found.BlindSpots) {
 			if clustersOf[spot] == nil {
 				spots = append(spots, spot)
 			}

@@ -2,6 +2,7 @@ package cause
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
@@ -32,7 +33,7 @@ func findExits(s *Scene, _ []*Finding) (found []*Finding) {
 		if d.Role != observe.APIServer || d.Ending != plane.Exited {
 			continue
 		}
-		c := claim(Named, "", "It exited %s. Its last words: %s", times(d.Exits), cmp.Or(d.Proof.Detail, d.Proof.Entry.Text))
+		c := claim(Named, "", "It exited %s. Its last words: %s", times(d.Exits), lastWords(d.Proof))
 		c.Severity = Degraded
 		f := state(c, d.Span, d.Witness, d.Proof)
 		f.Unresolved = d.Open
@@ -45,4 +46,10 @@ func findExits(s *Scene, _ []*Finding) (found []*Finding) {
 		found = append(found, f, &down)
 	}
 	return found
+}
+
+// lastWords leaves out the stacks that follow a fatal line.
+func lastWords(exit *observe.Sign) string {
+	words, _, _ := strings.Cut(cmp.Or(exit.Detail, exit.Entry.Text), "\n")
+	return words
 }

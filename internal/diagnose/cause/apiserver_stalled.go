@@ -49,7 +49,8 @@ func findSilences(s *Scene) (found []*Finding) {
 		for _, gap := range silencesEndingBy(s, machine) {
 			peersWentOn := slices.ContainsFunc(servers, func(peer string) bool { return peer != machine && s.Plane.Quick(peer, gap).Beats > 0 })
 			isSteady := func(span observe.Span) bool {
-				return 3*s.Plane.Quick(machine, span).Silence.Duration() <= min(gap.Duration(), 2*limit.EpisodeGap)
+				quick := s.Plane.Quick(machine, span)
+				return quick.Beats > 0 && 3*quick.Silence.Duration() <= min(gap.Duration(), 2*limit.EpisodeGap)
 			}
 			before := observe.EndingAt(gap.Start, limit.EpisodeGap)
 			after := observe.EndingAt(gap.End.Add(limit.LongSilence), limit.LongSilence)

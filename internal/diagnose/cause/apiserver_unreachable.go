@@ -3,6 +3,7 @@ package cause
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
@@ -59,12 +60,12 @@ func findUnansweredClients(s *Scene) (found []*Finding) {
 		for _, stretch := range observe.Runs(run.Items, limit.Unanswered) {
 			for _, sign := range stretch.Items {
 				f := s.line(sign)
-				f.Claim = claim(Named, "", "A client's calls got no answer (%s) for %s.", strings.ReplaceAll(whyUnanswered(sign), "_", " "), short(stretch.Duration()))
+				f.Claim = claim(Named, "", "A client's calls got no answer (%s) for %s.", strings.ReplaceAll(whyUnanswered(sign), "_", " "), short(max(stretch.Duration(), time.Second)))
 				f.Harmless = true
 				f.Machine = sign.Machine
 				f.Servers = nil
 				f.Unresolved = !s.Live && len(s.Plane.APIServers()) == 0 && len(stretch.Items) >= limit.FewestInBurst // no log can show its end
-				if stretch.Duration() >= limit.Unanswered && len(stretch.Items) >= limit.FewestInBurst && !booting {
+				if stretch.Duration() >= noticedAfter(s, client) && len(stretch.Items) >= limit.FewestInBurst && !booting {
 					f.Severity = Degraded
 				}
 				found = append(found, f)
@@ -72,6 +73,18 @@ func findUnansweredClients(s *Scene) (found []*Finding) {
 		}
 	}
 	return found
+}
+
+// noticedAfter returns how long a client must get no answer before that is more than a notice.
+// An add-on calls through a Service, which has no route to the server in the first minute of a node.
+func noticedAfter(s *Scene, client observe.Witness) time.Duration {
+	switch {
+	case client.Role != observe.OtherClient:
+		return limit.Unanswered
+	case len(s.Plane.APIServers()) == 0:
+		return limit.Boot
+	}
+	return limit.OrdinaryRestart
 }
 
 // findDroppedServers finds a server that its peers have given up. Until it is back, nothing tells a kill from a freeze.

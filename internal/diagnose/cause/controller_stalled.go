@@ -27,7 +27,7 @@ var _ = register(&Cause{
 func findStalledControllers(s *Scene, _ []*Finding) (found []*Finding) {
 	for _, loss := range losses.of(s) {
 		lease := leaseOf(loss)
-		if lease != leaseOfRole[observe.ControllerManager] && lease != leaseOfRole[observe.Scheduler] {
+		if !isOfControlPlane(lease) {
 			continue
 		}
 		c := claim(Timing, path.Base(lease), "It lost its lease though none of its calls had failed, while its API server answered others.")

@@ -1,7 +1,6 @@
 package cause
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -81,7 +80,7 @@ func downMember(s *Scene, d *plane.Downtime) *Finding {
 	case plane.Killed:
 		f.Why = "The member started again with no shutdown before."
 	case plane.Exited:
-		f.Why = fmt.Sprintf("The member exited %s. Its last words: %s", times(d.Exits), cmp.Or(d.Proof.Detail, d.Proof.Entry.Text))
+		f.Why = fmt.Sprintf("The member exited %s. Its last words: %s", times(d.Exits), lastWords(d.Proof))
 	default:
 		f.Claim = claim(Witnessed, "", "Requests waited or failed while the member was started or stopped on purpose.")
 		f.Span = plannedSpan(d.Until(s.Plane.Latest).Extended(0, limit.MemberLoss))
@@ -131,17 +130,21 @@ func missedMember(s *Scene, run observe.Run[absence]) *Finding {
 	if !slices.ContainsFunc(run.Items, func(a absence) bool { return !isCutOff(s, a) }) {
 		return nil
 	}
-	_, known := s.Plane.Member(first.Peer)
 	f := peerState(s, first.Proof, run.Span, "Its peers could not reach it for %s.")
 	f.Unresolved = slices.ContainsFunc(run.Items, func(a absence) bool { return a.Open })
 	f.Recovered = !f.Unresolved
 
 	own := s.Plane.DowntimeAt(observe.Etcd, f.Machine, observe.At(run.Start).Widened(limit.StallGap))
-	justBefore := observe.EndingAt(run.Start, limit.Election)
-	handedOver := len(s.signsIn(parser.KindEtcdLeaderTransfer, justBefore)) > 0
-	unseated := slices.ContainsFunc(s.signsIn(parser.KindEtcdElection, observe.At(run.Start).Widened(limit.Election)), func(sign *observe.Sign) bool {
-		return sign.Reason == parser.ReasonLeaderLost && sign.Subject == first.Peer
-	})
+	process := s.Plane.Process(observe.Etcd, f.Machine)
+	hasOwnLog := process != nil && !process.FirstLine.IsZero() && process.FirstLine.Before(run.Start)
+	lostItsLead := func(during observe.Span) bool {
+		return slices.ContainsFunc(s.signsIn(parser.KindEtcdElection, during), func(sign *observe.Sign) bool {
+			return sign.Reason == parser.ReasonLeaderLost && sign.Subject == first.Peer
+		})
+	}
+	// Only the old leader logs a handover. Its peers see it lose the lead just before it goes, and not an election timeout later.
+	handedOver := len(s.signsIn(parser.KindEtcdLeaderTransfer, observe.EndingAt(run.Start, limit.Election))) > 0 ||
+		!hasOwnLog && lostItsLead(observe.EndingAt(run.Start, limit.StallGap))
 	switch {
 	case run.Duration() > limit.OrdinaryRestart:
 		f.Severity = Degraded
@@ -152,7 +155,7 @@ func missedMember(s *Scene, run observe.Run[absence]) *Finding {
 		f.Unresolved = false
 	case run.Duration() < limit.StallGap && !f.Unresolved:
 		return nil // a connection that was made again at once
-	case known || unseated:
+	case hasOwnLog || lostItsLead(observe.At(run.Start).Widened(limit.Election)):
 		f.Severity = Degraded // its own log has no shutdown, or it led and did not hand over
 	default:
 		f.Why += " Without its own log, that may be a planned restart."
@@ -164,6 +167,9 @@ func missedMember(s *Scene, run observe.Run[absence]) *Finding {
 func withLoss(s *Scene, down *Finding) []*Finding {
 	loss := *down
 	loss.End = down.Start.Add(limit.MemberLoss)
+	if down.Recovered && down.End.Before(loss.End) {
+		loss.End = down.End
+	}
 	loss.Everywhere = true
 	loss.Background = true
 	loss.Unresolved = false

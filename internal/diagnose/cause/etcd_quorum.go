@@ -43,7 +43,7 @@ func appendLostQuorum(s *Scene, found []*Finding, since time.Time, missed []abse
 	firstBack := slices.MinFunc(missed, func(a, b absence) int { return a.Span.End.Compare(b.Span.End) })
 	span := observe.Span{Start: since, End: firstBack.Span.End}
 	leaderless := leaderlessSign(s, span)
-	if leaderless == nil && !s.IsOpen(EtcdQuorum, "") || span.Duration() < limit.WaveTime {
+	if leaderless == nil && !s.IsOpen(EtcdQuorum, "") || span.Duration() < limit.WaveTime && !firstBack.Open {
 		return found
 	}
 	f := &Finding{Span: span, Everywhere: true, Unresolved: firstBack.Open, Recovered: !firstBack.Open}

@@ -37,6 +37,16 @@ var _ = register(&Cause{
 		}
 		return lines
 	},
+	Blames: func(_ *Scene, r *Request) Claim {
+		if signal := r.Signal(); !r.Failed || signal.Kind != parser.KindEtcdError || signal.Reason != parser.ReasonNoSpace {
+			return Claim{}
+		}
+		c := claim(Named, "", "Writes failed because etcd's database had reached its quota.")
+		if r.Resource != "events" { // those may have an etcd of their own
+			c.Severity = Outage
+		}
+		return c
+	},
 	Suspects: writersBeforeItFilled,
 })
 

@@ -31,7 +31,7 @@ var _ = register(&Cause{
 
 // findFailedDials overlooks the few that healthy servers log too.
 func findFailedDials(s *Scene, dials []*Finding) (found []*Finding) {
-	for _, run := range retries(dials) {
+	for _, run := range retries(observe.Only(dials, func(f *Finding) bool { return f.Sign.Role.MayServe() })) {
 		machine := run.Items[0].Machine
 		down := s.Plane.DowntimeAt(observe.APIServer, machine, observe.At(run.End))
 		isFailure := func(r *Request) bool {

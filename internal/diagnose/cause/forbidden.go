@@ -32,7 +32,6 @@ var _ = register(&Cause{
 		}
 		return lostPermission(s, r.User, w)
 	},
-	Suspects: ownClients("refused request"),
 })
 
 func isForbidden(r *Request) bool {
@@ -65,7 +64,11 @@ func findForbiddenClients(s *Scene, lines []*Finding) (found []*Finding) {
 	lines = observe.Only(lines, func(f *Finding) bool {
 		client := s.Plane.Process(f.Sign.Role, f.Sign.Machine)
 		justStarted := client != nil && observe.EndingAt(f.End, limit.Settling).Holds(client.Started)
-		return !justStarted && !s.Plane.IsSettling(f.Sign.Machine, f.Span) && f.End.Sub(s.Plane.First) > limit.Settling
+		unsure := limit.Settling
+		if strings.HasPrefix(f.Subject, "system:kube-") {
+			unsure = limit.Boot // these two start before a new cluster has any role
+		}
+		return !justStarted && !s.Plane.IsSettling(f.Sign.Machine, f.Span) && f.End.Sub(s.Plane.First) > unsure
 	})
 	for _, own := range observe.Groups(lines, func(f *Finding) string { return f.Subject }) {
 		waves := lineWaves(own, limit.Refusals)

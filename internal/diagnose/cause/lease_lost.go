@@ -32,6 +32,10 @@ var leaseOfRole = map[observe.Role]string{
 	observe.ControllerManager: "kube-system/kube-controller-manager", observe.Scheduler: "kube-system/kube-scheduler",
 }
 
+func isOfControlPlane(lease string) bool {
+	return lease == leaseOfRole[observe.ControllerManager] || lease == leaseOfRole[observe.Scheduler]
+}
+
 // losses has the lines in which a holder says that it has lost its lease, one for each loss.
 var losses = newFact(func(s *Scene) (signs []*observe.Sign) {
 	for _, sign := range s.Signs {
@@ -59,7 +63,10 @@ func findReportedLosses(s *Scene) (found []*Finding) {
 	for _, sign := range losses.of(s) {
 		f := s.line(sign)
 		f.Claim = claim(Named, leaseOf(sign), "Its holder logged that it had lost the lease.")
-		f.Severity = Degraded
+		// An add-on logs the same line when it is rolled out.
+		if sign.Role != observe.OtherClient || isOfControlPlane(f.Subject) {
+			f.Severity = Degraded
+		}
 		f.LostLease = f.Subject
 		f.Machine = sign.Machine
 		f.Servers = nil

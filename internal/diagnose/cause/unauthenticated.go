@@ -1,6 +1,8 @@
 package cause
 
 import (
+	"strings"
+
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/parser"
@@ -68,6 +70,25 @@ func findRefusedCredentials(s *Scene, lines []*Finding) (found []*Finding) {
 			f.Claim = refusedCredentials(s, w, Named)
 			f.Detail = f.Sign.Reason
 			f.Harmless = f.Harmless && f.Detail != parser.ReasonBadSignature
+			found = append(found, f)
+		}
+	}
+	return append(found, refusedComponents(s)...)
+}
+
+// refusedComponents reads the logs of Kubernetes' own programs. Their credentials are renewed for them, so a few refusals already tell.
+func refusedComponents(s *Scene) (found []*Finding) {
+	refusals := observe.Only(s.signs(parser.KindAPICallFailure), func(sign *observe.Sign) bool {
+		return sign.Reason == parser.ReasonUnauthorized && sign.Role.IsClient() && sign.Role != observe.OtherClient && !s.Plane.IsSettling(sign.Machine, sign.Span)
+	})
+	for _, run := range observe.RunsBy(refusals, limit.RetryGap, func(sign *observe.Sign) observe.Witness { return sign.Witness }) {
+		if len(run.Items) < limit.FewestInBurst {
+			continue
+		}
+		for _, sign := range run.Items {
+			f := s.line(sign)
+			f.Claim = claim(Witnessed, "", "The %s was refused with 401, %d times.", strings.ReplaceAll(string(sign.Role), "_", " "), len(run.Items))
+			f.Harmless = run.Duration() < limit.Lasting
 			found = append(found, f)
 		}
 	}

@@ -1,7 +1,6 @@
 package cause
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -80,7 +79,7 @@ func findUnrecognisedRuns(s *Scene, _ []*Finding) (found []*Finding) {
 	for _, sign := range s.Signs {
 		hasOwnCause := sign.Role == observe.APIServer || sign.Role == observe.Etcd
 		if sign.Fatal && !hasOwnCause && (sign.Kind == parser.KindProcessExit || sign.Kind == observe.KindUnrecognised) {
-			c := claim(Timing, "", "A program ended with an error: %s", cmp.Or(sign.Detail, sign.Entry.Text))
+			c := claim(Timing, "", "A program ended with an error: %s", lastWords(sign))
 			// Kubelets and add-ons exit and start again while a cluster is being set up.
 			if sign.Role != observe.Kubelet && sign.Role != observe.OtherClient {
 				c.Severity = Degraded

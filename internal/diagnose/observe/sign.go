@@ -122,6 +122,10 @@ func readTrouble(ev *event.Event, s *Sign) bool {
 		return !isOwnRateLimit(ev)
 	case parser.KindProcessExit:
 		s.Detail = cmp.Or(ev.Field("err"), ev.Field("error"), ev.Message)
+		// This is how a scheduler without leader election ends when it is asked to.
+		if s.Detail == "finished without leader elect" {
+			*s = Sign{Signal: Signal{Kind: parser.KindShutdown}}
+		}
 	}
 	return true
 }
@@ -136,6 +140,8 @@ func refined(s Signal, text string) Signal {
 	switch {
 	case s.Kind == parser.KindEtcdError && strings.Contains(text, "previous leader failure"):
 		s.Reason = parser.ReasonLeaderChanged
+	case s.Kind == parser.KindEtcdError && strings.Contains(text, "keepalive ping failed"):
+		s.Reason = parser.ReasonTimeout
 	case s.Kind == parser.KindEtcdUnreachable && strings.Contains(text, "certificate has expired"):
 		return Signal{Kind: parser.KindCertificateExpired, Subject: "etcd"}
 	}

@@ -126,7 +126,9 @@ func roleOfContainer(name string) Role {
 	switch {
 	case name == "" || holdsSeveral:
 		return ""
-	case role == "" || role == APIServer && !strings.HasSuffix(name, "apiserver") && !strings.HasSuffix(name, "audit"):
+	case role == "", role == APIServer && !strings.HasSuffix(name, "apiserver") && !strings.HasSuffix(name, "audit"):
+		return OtherClient
+	case containsAny(name, "metrics", "monitor", "ctl", "readyz", "backup", "cert-", "recovery"):
 		return OtherClient
 	}
 	return role

@@ -65,7 +65,7 @@ func (p *Plane) noteFlag(s *observe.Sign) {
 func (p *Plane) noteChange(s *observe.Sign) {
 	switch s.Kind {
 	case observe.KindChange:
-		p.addOnce(&Change{Time: s.End, Kind: observe.ChangeKind(s.Reason), Subject: s.Subject, Who: s.Who, Text: s.Subject + " " + s.Detail, Deed: s.Detail})
+		p.addOnce(&Change{Time: s.End, Kind: observe.ChangeKind(s.Reason), Subject: s.Subject, Who: s.Who, Text: describeWrite(s.Subject, s.Detail), Deed: s.Detail})
 	case parser.KindEtcdLeaderTransfer:
 		p.addOnce(&Change{Time: s.End, Kind: observe.ChangeHandover, Server: s.Server, Text: "etcd's leader handed over"})
 	case parser.KindFlag:
@@ -111,4 +111,20 @@ func (p *Plane) noteMassDeletions(step int64) {
 			p.Changes = append(p.Changes, &Change{Time: l.End, Kind: observe.ChangeMassDeletion, Who: l.User, Text: text, Deed: observe.Deleted})
 		}
 	}
+}
+
+var kindOfResource = map[string]string{
+	"apiservices": "APIService", "clusterrolebindings": "ClusterRoleBinding", "customresourcedefinitions": "CustomResourceDefinition",
+	"daemonsets": "DaemonSet", "flowschemas": "FlowSchema", "mutatingwebhookconfigurations": "MutatingWebhookConfiguration", "namespaces": "namespace",
+	"prioritylevelconfigurations": "PriorityLevelConfiguration", "rolebindings": "RoleBinding",
+	"validatingadmissionpolicybindings": "ValidatingAdmissionPolicyBinding", "validatingwebhookconfigurations": "ValidatingWebhookConfiguration",
+}
+
+// describeWrite turns "rolebindings shop/app" and "deleted" into "The RoleBinding shop/app was deleted".
+func describeWrite(subject, deed string) string {
+	resource, object, _ := strings.Cut(subject, " ")
+	if kind := kindOfResource[resource]; kind != "" {
+		return strings.TrimSpace("The "+kind+" "+object) + " was " + deed
+	}
+	return strings.TrimSuffix("A collection of "+resource+" in "+object, " in ") + " was " + deed
 }

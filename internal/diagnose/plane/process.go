@@ -29,8 +29,8 @@ type processKey struct {
 type Process struct {
 	observe.Witness
 	Phase Phase
-	// Started is its latest start. LastLine is its own log's latest entry, and LastAudited its audit log's.
-	Started, LastLine, LastAudited time.Time
+	// Started is its latest start. FirstLine and LastLine are of its own log, and LastAudited is its audit log's latest entry.
+	Started, FirstLine, LastLine, LastAudited time.Time
 
 	// Dropped is the line in which a peer took a silent API server out of the Service "kubernetes", or nil.
 	Dropped *observe.Sign
@@ -128,6 +128,9 @@ func (p *Plane) noteAlive(a *observe.Activity) {
 	}
 	pr := p.processOf(w)
 	pr.Dropped = nil
+	if !a.IsAudit && pr.FirstLine.IsZero() {
+		pr.FirstLine = a.Start
+	}
 	switch {
 	case a.IsAudit && a.End.After(pr.LastAudited):
 		pr.LastAudited = a.End
@@ -213,9 +216,11 @@ func (p *Plane) goDown(pr *Process, ending Ending, since time.Time, proof *obser
 
 func (p *Plane) start(pr *Process, s *observe.Sign) {
 	sameStart := pr.Phase == Starting && s.End.Sub(pr.Started) < limit.Step
+	// A process logs its flags and warnings before the line that says that it starts.
+	onlyPreamble := pr.Phase == Serving && pr.down == nil && pr.LastAudited.IsZero() && s.End.Sub(pr.FirstLine) < limit.Lasting
 	switch {
 	case sameStart:
-	case pr.Phase == Unseen:
+	case pr.Phase == Unseen, onlyPreamble:
 		p.goDown(pr, Booted, s.End, s)
 	case pr.Phase == Serving:
 		p.goDown(pr, Killed, p.deathOf(pr, s.End), s)
