@@ -94,7 +94,7 @@ func TestScoresOfOneServer(t *testing.T) {
 	// The fewest right, of 25: with all logs, without etcd's, and with the audit log alone.
 	for run, fewest := range map[string][3]int{
 		"incidents/v1.29-v0": {22, 20, 16}, "incidents/v1.33-v2": {25, 22, 19}, "incidents/v1.34-v0": {11, 8, 8}, "incidents/v1.34-v2": {19, 16, 7},
-		"seeded/v1.30-v0-seed23": {23, 0, 18}, "seeded/v1.33-v2-seed11": {24, 0, 19}, "seeded/v1.34-v2-seed37": {19, 0, 8},
+		"seeded/v1.30-v0-seed23": {23, 22, 18}, "seeded/v1.33-v2-seed11": {24, 23, 19}, "seeded/v1.34-v2-seed37": {19, 19, 8},
 	} {
 		phases := phasesOf(t, path.Join("logs", run, "truth.json.gz"))
 		for i, logs := range []string{"*", "a*", "audit"} {

@@ -44,16 +44,18 @@ func findRestarts(s *Scene, _ []*Finding) (found []*Finding) {
 		} else if !d.Planned() {
 			down = observe.At(d.End)
 		}
-		f := state(claim(Timing, "", "Requests waited or failed while the server was stopping, or within %s of its start.", limit.Settling), down.Extended(0, limit.Settling), d.Witness, d.Proof)
-		f.Planned = true
-		f.Background = true
-		found = append(found, f)
+		excuse := func(span observe.Span, effects Effect) {
+			f := state(claim(Timing, "", "Requests waited or failed while the server was stopping, or in the first seconds after its start."), span, d.Witness, d.Proof)
+			f.Planned = true
+			f.Background = true
+			f.Only = effects
+			found = append(found, f)
+		}
+		excuse(down.Extended(0, limit.FirstRequests), HoldsRequests)
+		excuse(down.Extended(0, limit.Settling), SilencesServer|FailsRenewals)
 		// At a boot, clients start before the server, and before the network through which they reach it.
 		if d.Ending == plane.Booted {
-			boot := *f
-			boot.Span = down.Widened(limit.Boot)
-			boot.Only = SilencesServer
-			found = append(found, &boot)
+			excuse(down.Widened(limit.Boot), SilencesServer)
 		}
 	}
 	return found

@@ -26,8 +26,12 @@ var _ = register(&Cause{
 	Gap:         limit.StallGap,
 	Local:       true,
 
-	Finds:    findUnrecognisedRuns,
-	Adopts:   adoptTheRest,
+	Finds: findUnrecognisedRuns,
+	Adopts: func(s *Scene, r *Request) Claim {
+		c := adoptTheRest(s, r)
+		c.Harmless = s.Plane.IsSettling(r.Machine, r.Span) // every client lists again after a restart
+		return c
+	},
 	Suspects: loadMakers,
 })
 

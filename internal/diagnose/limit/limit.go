@@ -68,6 +68,8 @@ const (
 const (
 	// Settling is how long a server that has begun to serve takes to fill its caches. Admission waits 10 s for them.
 	Settling = 15 * time.Second
+	// FirstRequests is the part of that in which a slow request is put down to the start. Chosen.
+	FirstRequests = 5 * time.Second
 	// Boot is how long clients may fail before and after the first start of a server. Chosen from public logs.
 	Boot = time.Minute
 	// OrdinaryRestart is the longest that a planned restart of a server or member takes. Chosen.
