@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -37,11 +36,13 @@ func BenchmarkFlush(b *testing.B) {
 		options map[string]string
 	}{
 		{"cluster", cluster, nil},
+		{"cluster-undiagnosed", cluster, map[string]string{"diagnose": "off"}},
 		{"cluster-metrics", cluster, map[string]string{"metrics_listen": ":0"}},
 		{"cluster-filtered", cluster, map[string]string{"kinds": "trace,stall"}},
 		{"traces", traces, nil},
 		{"control-characters", func() []string { return []string{head + strings.Repeat("\x00", 7_900_000)} }, nil},
 		{"audit", audit, nil},
+		{"audit-undiagnosed", audit, map[string]string{"diagnose": "off"}},
 		{"audit-metrics", audit, map[string]string{"metrics_listen": ":0"}},
 		{"audit-filtered", audit, map[string]string{"audit_keep": "slow,failed"}},
 	} {
@@ -55,22 +56,30 @@ func benchmarkFlush(b *testing.B, lines []string, options map[string]string) {
 	chunks := testlog.Chunks(lines, max(len(lines)*chunkBytes/size, 1))
 	cfg, err := config.Load(func(key string) string { return options[key] })
 	testlog.Must(b, err)
-	env := Env{Log: logging.New(func(_, message string) { b.Error(message) }, time.Now), Now: time.Now, Zone: time.UTC, Sink: discard{}}
+	var now time.Time
+	clock := func() time.Time { return now }
+	env := Env{Log: logging.New(func(_, message string) { b.Error(message) }, clock), Now: clock, Zone: time.UTC, Sink: discard{}}
 	if cfg.MetricsListen != "" {
 		env.Metrics = metrics.NewSet()
 	}
-	p, err := New(partsOf(cfg), env)
-	testlog.Must(b, err)
 	b.SetBytes(int64(size))
 	b.ReportAllocs()
 	before := cpuTime(b)
-	for round := 0; b.Loop(); round++ {
+	for b.Loop() {
+		// An engine skips the times that it has judged, so each round has a new one.
+		now = testlog.ReadAt
+		f, err := New(partsOf(cfg), env)
+		testlog.Must(b, err)
 		for _, chunk := range chunks {
-			// A new tag makes it a first sight.
-			if p.Flush(b.Context(), "apiserver"+strconv.Itoa(round), chunk) != Done {
+			if f.Flush(b.Context(), "kube-apiserver", chunk) != Done {
 				b.Fatal("not delivered")
 			}
+			now = now.Add(5 * time.Second)
+			if f.diagnosis != nil {
+				f.diagnosis.Step()
+			}
 		}
+		f.Close()
 	}
 	b.ReportMetric(float64(cpuTime(b)-before)/float64(b.N*size), "CPU-ns/B")
 }

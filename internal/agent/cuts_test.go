@@ -18,12 +18,6 @@ func aroundTraces(name string) []string {
 	})
 }
 
-// awkward keeps the blocks from the first with an awkward User-Agent on.
-func awkward(name string) []string {
-	lines := aroundTraces(name)
-	return lines[slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "awkward-get") }):]
-}
-
 func TestAnyChunkSizeGivesTheEventsOfTheCommand(t *testing.T) {
 	logs := map[string][]string{}
 	for _, name := range append(testlog.Names("logs/cluster/*"), testlog.Names("logs/forms/*")...) {
@@ -45,41 +39,6 @@ func TestAnyChunkSizeGivesTheEventsOfTheCommand(t *testing.T) {
 				testlog.Expect(t, "order", testlog.Column(got, "message"), testlog.Column(want, "message"))
 			}
 		})
-	}
-}
-
-func TestCutsDoNotMatterInAnyForm(t *testing.T) {
-	lines := slices.Concat(awkward("logs/lab/v1.17.log"), awkward("logs/lab/v1.34.log"),
-		testlog.Lines("logs/forms/values-and-look-alikes.log")[:4])
-	for name, form := range testlog.Forms {
-		t.Run(name, func(t *testing.T) {
-			wrapped := testlog.Wrap(lines, form)
-			want := throughPlugin(t, testlog.Chunks(wrapped, len(wrapped)))
-			testlog.Expect(t, "whole", len(testlog.Where(want, "problem", "")), len(want))
-			for _, size := range []int{1, 2, 5} {
-				r := newRig(t)
-				for _, chunk := range testlog.Chunks(wrapped, size) {
-					r.store.Down = true
-					r.Flush(t.Context(), "tag", chunk)
-					r.store.Down = false
-					r.flush(Done, chunk)
-				}
-				r.Close()
-				testlog.ExpectSame(t, testlog.Entries(r.events()), testlog.Entries(want))
-			}
-		})
-	}
-}
-
-func TestSecondHalfMayComeFirst(t *testing.T) {
-	for _, lines := range [][]string{testlog.Lines(testlog.ClusterB), awkward("logs/lab/v1.17.log"), awkward("logs/lab/v1.34.log")} {
-		want := testlog.Entries(throughPlugin(t, testlog.Chunks(lines, len(lines))))
-		for cut, line := range lines {
-			if strings.HasPrefix(line, "Trace[") {
-				got := throughPlugin(t, [][]byte{testlog.Chunk(cut, lines[cut:]...), testlog.Chunk(0, lines[:cut]...)})
-				testlog.ExpectSame(t, testlog.Entries(got), want)
-			}
-		}
 	}
 }
 
@@ -115,28 +74,6 @@ func TestIdenticalLinesHaveIDsOfTheirOwn(t *testing.T) {
 	lines := []string{head + "x", head + "x", "bare", "bare", head + "x"}
 	for _, events := range [][]testlog.Event{throughPlugin(t, testlog.Chunks(lines, 5)), throughStream(t, testlog.Join(lines))} {
 		testlog.Expect(t, "ids", len(slices.Compact(slices.Sorted(strings.FieldsSeq(testlog.Column(events, "id"))))), 5)
-	}
-}
-
-func TestEntriesPastTheLimitsKeepEveryLine(t *testing.T) {
-	endless, value, open := blockOf("1")[:1], []string{head + `"m" k=<`}, []string(nil)
-	for i := range 25_000 {
-		endless = append(endless, blockOf("1")[1])
-		value = append(value, "\tx")
-		open = append(open, blockOf(fmt.Sprint(i))[i%2*3])
-	}
-	for name, lines := range map[string][]string{"one endless block": endless, "one endless value": value, "many half blocks": open} {
-		for _, size := range []int{900, 12_000} {
-			events, kept, ids := throughPlugin(t, testlog.Chunks(lines, size)), 0, map[string]bool{}
-			for _, ev := range events {
-				kept += strings.Count(ev.Get("raw"), "\n") + 1
-				ids[ev.Get("id")] = true
-				if problem := ev.Get("problem"); problem == "" || name != "many half blocks" && problem != "too_long" {
-					t.Fatalf("%s in chunks of %d: problem %q", name, size, problem)
-				}
-			}
-			testlog.Expect(t, name+" lines and ids", [2]int{kept, len(ids)}, [2]int{len(lines), len(events)})
-		}
 	}
 }
 

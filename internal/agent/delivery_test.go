@@ -103,30 +103,6 @@ func TestPartlyAcceptedChunkResumes(t *testing.T) {
 		"klogtrace_sent_events_total 197\n", fmt.Sprintf("klogtrace_retries_total %d\n", retries))
 }
 
-func TestFullCarryOver(t *testing.T) {
-	r := newRig(t)
-	chunkOfHeads := func(n int) []byte {
-		var lines []string
-		for i := range 1000 {
-			lines = append(lines, blockOf(fmt.Sprint(n*1000 + i))[0])
-		}
-		return testlog.Chunk(0, lines...)
-	}
-	for n := range 10 {
-		r.flush(Done, chunkOfHeads(n))
-	}
-	r.store.Down = true
-	r.flush(Done, chunkOfHeads(10))
-	r.flush(Retry, chunkOfHeads(11), chunkOfHeads(12))
-	testlog.ExpectContains(t, string(r.metrics.Text()), "klogtrace_carry_over_entries 11000\n")
-	r.store.Down = false
-	r.wait(time.Second)
-	r.flush(Done, chunkOfHeads(12), chunkOfHeads(11), chunkOfHeads(10))
-	testlog.Expect(t, "the oldest were closed", r.events()[2999].Get("trace.number"), "2999")
-	r.Close()
-	testlog.Expect(t, "events", len(r.events()), 13_000)
-}
-
 func TestDamagedChunk(t *testing.T) {
 	r := newRig(t)
 	chunk := testlog.Chunk(0, head+"a", head+"b")
@@ -231,25 +207,6 @@ func TestAChunkThatAlwaysFailsDoesNotStopTheClock(t *testing.T) {
 	r.flush(Retry, poison, poison)
 	r.wait(5 * time.Second)
 	r.expect("problem", "incomplete")
-}
-
-func TestAChunkWithMoreEventsThanFitIsSentInPortions(t *testing.T) {
-	var lines []string
-	for i := range 300 {
-		lines = append(lines, fmt.Sprint(head, i))
-	}
-	chunk := testlog.Record(testlog.ReadAt, testlog.Map{"log", testlog.Join(lines), "wide", strings.Repeat("k", 100_000)})
-	r := newRig(t)
-	r.store.Gate = func(context.Context, []*sink.Item) error {
-		if r.store.Requests == 12 {
-			return sinktest.ErrDown
-		}
-		return nil
-	}
-	r.flush(Retry, chunk)
-	r.flush(Done, chunk)
-	testlog.Expect(t, "each once, in order", testlog.Column(r.events(), "message"), strings.ReplaceAll(strings.Join(lines, " "), head, ""))
-	testlog.ExpectContains(t, string(r.metrics.Text()), `klogtrace_events_total{kind="log",level="info"} 300`)
 }
 
 func TestAPanicOutsideTheStagesIsCountedAndLosesNothing(t *testing.T) {

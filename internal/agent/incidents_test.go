@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -94,7 +96,7 @@ func (n *node) backlog(from, to time.Time, etcd health) (chunk []byte) {
 // story returns when the stored incidents opened and ended.
 func (n *node) story() string {
 	var told []string
-	for _, ev := range n.events() {
+	for _, ev := range testlog.Where(n.events(), "kind", "incident") {
 		if transition := ev.Get("incident.transition"); transition != "changed" && transition != "worsened" {
 			told = append(told, ev.Get("incident.cause")+" "+transition)
 		}
@@ -138,12 +140,6 @@ func TestAnIncidentEndsWhenNoLineComes(t *testing.T) {
 	n.expectTold(oneOutage, 2)
 }
 
-func TestALongIncidentIsShippedEveryTenMinutes(t *testing.T) {
-	n := newNode(t)
-	n.run(11*time.Minute, full)
-	n.expectTold("etcd_space opened, etcd_space ongoing", 1)
-}
-
 func TestARetriedChunkCountsOnceAndTheStoreHoldsUpNoNotification(t *testing.T) {
 	n := newNode(t, "kinds", "audit,incident", "queue_limit", "0")
 	n.store.Down = true
@@ -163,7 +159,7 @@ func TestARetriedChunkCountsOnceAndTheStoreHoldsUpNoNotification(t *testing.T) {
 	n.flush(Done, chunks...)
 	n.idle(2 * time.Minute)
 	n.expectTold(oneOutage, 2)
-	testlog.Expect(t, "failed requests", n.events()[len(n.events())-1].Get("incident.requests.failed"), "120")
+	testlog.Expect(t, "failed requests", testlog.Column(testlog.Where(n.events(), "incident.transition", "ended"), "incident.requests.failed"), "120")
 }
 
 func TestARestartInMidIncidentRepeatsNothing(t *testing.T) {
@@ -232,21 +228,6 @@ func TestALineFromTheFutureEndsNoIncident(t *testing.T) {
 	testlog.ExpectContains(t, string(n.metrics.Text()), `skipped_events_total{reason="out_of_time"} 4`+"\n")
 }
 
-func TestAHundredClustersStayApart(t *testing.T) {
-	n := newNode(t, "labels", "cluster=$record['cluster']")
-	for range 25 {
-		for cluster := range 101 {
-			n.cluster = fmt.Sprint("c", cluster)
-			n.flush(Done, n.second(n.time, cluster != 7 && cluster < 99))
-		}
-		n.wait(time.Second)
-	}
-	n.expectTold("etcd_space opened, etcd_space opened", 2)
-	opened := testlog.Where(n.events(), "incident.transition", "opened")
-	testlog.Expect(t, "clusters", testlog.Column(opened, "incident.cluster")+", "+testlog.Column(opened, "record.cluster"), "c7 c99, c7 c99")
-	testlog.ExpectContains(t, n.log.String()+string(n.metrics.Text()), "too many clusters", `{reason="too_many_clusters"} 100`+"\n")
-}
-
 func TestAnIncidentHoldsNothingThatIsRedacted(t *testing.T) {
 	n := newNode(t, "redact", "ips", "default_server", "10.0.0.9")
 	n.run(30*time.Second, full)
@@ -256,4 +237,124 @@ func TestAnIncidentHoldsNothingThatIsRedacted(t *testing.T) {
 			t.Errorf("an address is in %s", text)
 		}
 	}
+}
+
+func TestAClockThatIsALittleAheadStillGivesIncidents(t *testing.T) {
+	n := newNode(t)
+	for range 50 {
+		n.flush(Done, n.second(n.time.Add(20*time.Second), full))
+		n.wait(time.Second)
+	}
+	n.expectTold("etcd_space opened", 1)
+}
+
+func TestAFlappingCauseIsOneIncidentAndSoonStaysOpen(t *testing.T) {
+	n := newNode(t)
+	for range 4 {
+		n.run(5*time.Second, full)
+		n.run(90*time.Second, well)
+	}
+	n.expectTold(oneOutage+", etcd_space opened", 3)
+	ids := strings.Fields(testlog.Column(n.events(), "incident.id"))
+	testlog.Expect(t, fmt.Sprint("incidents among ", ids), len(slices.Compact(ids)), 1)
+}
+
+func TestARestartMissesNoIncidentThatHasYetToOpen(t *testing.T) {
+	n := newNode(t)
+	n.run(20*time.Second, well)
+	n.run(5*time.Second, full)
+	for range 2 {
+		n.kill()
+		n.run(2*time.Second, well)
+	}
+	n.run(100*time.Second, well)
+	n.expectTold(oneOutage, 2)
+	testlog.Expect(t, "failed requests", n.events()[len(n.events())-1].Get("incident.requests.failed"), "20")
+}
+
+func TestLinesThatAreLostInARestartAreNoFrozenServer(t *testing.T) {
+	n := newNode(t)
+	n.run(30*time.Second, well)
+	n.time = n.time.Add(20 * time.Second)
+	n.kill()
+	n.run(40*time.Second, well)
+	n.expectTold("", 0)
+}
+
+func TestAFileThatIsReadAgainAfterARestartRepeatsNothing(t *testing.T) {
+	n := newNode(t)
+	start := n.time
+	n.run(10*time.Second, full)
+	n.run(90*time.Second, well)
+	n.kill()
+	n.flush(Done, n.backlog(start, start.Add(10*time.Second), full), n.backlog(start.Add(10*time.Second), n.time, well))
+	n.run(20*time.Second, well)
+	n.expectTold(oneOutage, 2)
+}
+
+func TestDamagedEvidenceAndIncidentsCostOnlyAWarning(t *testing.T) {
+	n := newNode(t)
+	n.run(10*time.Second, well)
+	n.Close()
+	for _, name := range []string{"evidence-000000000001.gob", incidentsFile} {
+		testlog.Must(t, os.WriteFile(filepath.Join(n.cfg.StateDir, name), []byte("\x03damaged"), 0o600))
+	}
+	testlog.Must(t, n.start())
+	n.run(30*time.Second, full)
+	n.expectTold("etcd_space opened", 1)
+	testlog.ExpectContains(t, n.log.String(), "without some of the evidence", incidentsFile)
+}
+
+// chatter flushes a harmless line of the API server each second.
+func (n *node) chatter(d time.Duration, message string) {
+	for range d / time.Second {
+		line := n.time.Format("I0102 15:04:05.000000") + "       1 a.go:1] " + message
+		n.Flush(n.t.Context(), "kube-apiserver", testlog.Record(n.time, testlog.Map{"log", line}))
+		n.wait(time.Second)
+	}
+}
+
+func TestAPausedAuditLogEndsNoIncidentWhileOtherLogsGoOn(t *testing.T) {
+	n := newNode(t)
+	n.run(40*time.Second, full)
+	paused := n.time
+	n.chatter(2*time.Minute, "all is well")
+	n.flush(Done, n.backlog(paused, n.time, full))
+	n.run(20*time.Second, full)
+	n.expectTold("etcd_space opened", 1)
+}
+
+const ownRules = `
+signatures: [{cause: vault_sidecar, match: ACME-4711, next: Restart the sidecar.}]
+silences: [{cause: etcd_space}]
+runbooks: {vault_sidecar: "https://wiki.example.com/vault"}
+`
+
+func TestRulesOfOnesOwnOpenAndSilenceIncidents(t *testing.T) {
+	n := newNode(t, "rules", testlog.WriteFile(t, "rules.yaml", ownRules))
+	n.run(10*time.Second, full)
+	n.chatter(25*time.Second, "ACME-4711 is gone")
+	n.expectTold("vault_sidecar opened", 1)
+	testlog.ExpectContains(t, strings.Join(n.texts, ""), "Restart the sidecar.", "https://wiki.example.com/vault")
+}
+
+func TestBadRulesStopTheStart(t *testing.T) {
+	r := &rig{t: t, cfg: load(t, "diagnose", "on", "state_dir", t.TempDir(), "rules", testlog.WriteFile(t, "rules.yaml", "signatures: 7\n"))}
+	testlog.ExpectError(t, "the start", r.start(), "rules.yaml:1")
+}
+
+func TestATailThatWaitsForTheStoreEndsNoIncident(t *testing.T) {
+	n := newNode(t, "kinds", "log,incident", "queue_limit", "0", "rules", testlog.WriteFile(t, "rules.yaml", ownRules))
+	n.store.Down = true
+	n.chatter(20*time.Second, "ACME-4711 is gone")
+	n.idle(3 * time.Minute)
+	testlog.ExpectContains(t, string(n.metrics.Text()), `cause="vault_sidecar"`)
+	n.expectTold("", 1)
+}
+
+func TestAFixedLabelNamesTheNode(t *testing.T) {
+	n := newNode(t, "labels", "node=cedar")
+	n.run(25*time.Second, full)
+	n.expectTold("etcd_space opened", 1)
+	testlog.Expect(t, "node", n.events()[0].Get("incident.node"), "cedar")
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -60,8 +61,6 @@ func writtenAt(line string) time.Time {
 type replay struct {
 	*rig
 	logs []*recordedLog
-	// isPaused says which logs tail does not read at present. It may be nil.
-	isPaused func(tag string) bool
 }
 
 func newReplay(t *testing.T, logs []*recordedLog, start time.Time, options ...string) *replay {
@@ -77,9 +76,6 @@ func newReplay(t *testing.T, logs []*recordedLog, start time.Time, options ...st
 func (r *replay) playUntil(end time.Time) {
 	for r.time.Before(end) {
 		for _, log := range r.logs {
-			if r.isPaused != nil && r.isPaused(log.tag) {
-				continue
-			}
 			written, _ := slices.BinarySearchFunc(log.times, r.time, time.Time.Compare)
 			var chunk []byte
 			for ; log.played < written; log.played++ {
@@ -103,4 +99,48 @@ func (r *replay) alarms() []testlog.Event {
 	return slices.DeleteFunc(r.events(), func(ev testlog.Event) bool {
 		return ev.Get("incident.severity") == "notice" || ev.Get("incident.caused_by") != ""
 	})
+}
+
+// recordedLogs returns the logs of the machines of a recorded control plane that match a pattern.
+func recordedLogs(run, machines string) (logs []*recordedLog) {
+	for _, name := range testlog.Names(path.Join("logs/control-planes", run, machines, "*.gz")) {
+		logs = append(logs, newRecordedLog(name, testlog.Read(name)))
+	}
+	return logs
+}
+
+// replayOf returns an agent that starts to tail one machine of the recording v1.33 shortly before a phase.
+func replayOf(t *testing.T, machine, phase string) (r *replay, start time.Time) {
+	var phases []testlog.Phase
+	testlog.Must(t, json.Unmarshal([]byte(testlog.Read("logs/control-planes/v1.33/truth.json")), &phases))
+	start = phases[slices.IndexFunc(phases, func(p testlog.Phase) bool { return p.Phase == phase })].Start
+	from := start.Add(-12 * time.Second)
+	logs := recordedLogs("v1.33", machine)
+	for _, log := range logs {
+		log.played, _ = slices.BinarySearchFunc(log.times, from, time.Time.Compare)
+	}
+	return newReplay(t, logs, from), start
+}
+
+// causes returns the causes of the alarms, each once.
+func (r *replay) causes() string {
+	return strings.Join(slices.Compact(slices.Sorted(strings.FieldsSeq(testlog.Column(r.alarms(), "incident.cause")))), " ")
+}
+
+func TestARecordedPhaseGivesItsAlarmWheneverTheAgentIsRestarted(t *testing.T) {
+	for _, c := range []struct{ phase, machine, want string }{
+		{"rolling-restart", "cp-1", ""},
+		{"apiserver-killed", "cp-3", "apiserver_killed"},
+		{"crash-loop", "cp-2", "apiserver_exited"},
+		{"quorum-lost", "cp-3", "etcd_quorum"},
+	} {
+		r, start := replayOf(t, c.machine, c.phase)
+		for i, after := range []time.Duration{3 * time.Second, 9 * time.Second, 15 * time.Second} {
+			r.playUntil(start.Add(after))
+			[]func(){r.reload, r.kill}[i%2]()
+		}
+		r.playUntil(start.Add(36 * time.Second))
+		r.Close()
+		testlog.Expect(t, "alarms in "+c.phase, r.causes(), c.want)
+	}
 }

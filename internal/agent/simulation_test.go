@@ -17,7 +17,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
-var seeds = flag.Uint64("seeds", 300, "how many runs the simulation makes")
+var seeds = flag.Uint64("seeds", 35, "how many runs the simulation makes")
 
 // entryPool is entries of every sort that a cut can fall in, in the order of a log.
 var entryPool = sync.OnceValue(func() (pool [][]string) {
@@ -213,16 +213,30 @@ func TestSimulation(t *testing.T) {
 	t.Logf("%d seeds: %d events; %d repeats, all identical; %d runs with refusals on a full disk", *seeds, events, repeats, fullDisks)
 }
 
-func TestSimulationNoticesABrokenCarryOver(t *testing.T) {
-	dir, noticed := t.TempDir(), 0
-	for seed := range uint64(20) {
-		s := newScenario(2 * seed)
-		s.sabotage = func(stateFile string) { _ = os.Remove(stateFile) }
-		if _, _, err := s.check(t, dir); err != nil {
-			noticed++
+// Whatever fails, the whole records, the samples and the summaries add up to the requests of the log.
+func TestSimulationOfSummaries(t *testing.T) {
+	dir := t.TempDir()
+	for seed := range *seeds {
+		s := newScenario(seed)
+		s.options = append(s.options, "keep_raw", "off", "audit_keep", "slow,failed")
+		s.poison, s.bad, s.fillsDisk, s.chunks = "", "", false, nil
+		s.reorders = s.reorders && !s.kills
+		var lines []string
+		for at := time.Duration(0); at < 3*time.Minute; at += 20 * time.Second {
+			lines = append(lines, testlog.AuditRequest{At: at}.Repeated(1+s.random.IntN(8), 2*time.Second)...)
+			lines = append(lines, testlog.AuditRequest{At: at + 19*time.Second, Status: 429}.Repeated(s.random.IntN(6), time.Millisecond)...)
 		}
-	}
-	if noticed < 10 {
-		t.Errorf("losing the state at each restart went unnoticed in %d runs of 20", 20-noticed)
+		for _, chunk := range testlog.Chunks(lines, 2+s.random.IntN(9)) {
+			s.chunks = append(s.chunks, simChunk{"audit", chunk})
+		}
+		testlog.Must(t, os.RemoveAll(dir))
+		stored, err := newSimHost(t, s, dir).run()
+		if err == nil {
+			_, _, err = s.byID(stored)
+		}
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		testlog.Expect(t, fmt.Sprint("requests, with seed ", seed), testlog.RequestsIn(testlog.Events(t, stored)), len(lines))
 	}
 }

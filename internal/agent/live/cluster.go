@@ -24,8 +24,10 @@ type cluster struct {
 	// These are guarded by the lock of the Diagnosis.
 	watermark watermark
 	waiting   []*findings
-	heardAt   time.Time
-	missedTo  time.Time // the latest evidence that was dropped since the last turn
+	// unjudgedBytes is the evidence that has come since the watermark last moved.
+	unjudgedBytes int
+	heardAt       time.Time
+	missedTo      time.Time // the latest evidence that was dropped since the last turn
 
 	engine    *diagnose.Engine // nil before the first turn, and after a panic
 	saved     SavedCluster
@@ -54,10 +56,17 @@ func newCluster(name string, env *Env, saved SavedCluster) *cluster {
 
 // nextTurn is called under the lock of the Diagnosis.
 func (c *cluster) nextTurn(now time.Time, isHeldUp bool) *turn {
+	// An engine that had to wait with more would skip a part of the backlog.
+	if c.unjudgedBytes > maxWaitingBytes {
+		c.watermark.settlesAt = now
+	}
 	t := &turn{cluster: c, found: c.waiting, missedTo: c.missedTo, watermark: c.watermark.move(now, isHeldUp)}
 	t.isBlind = c.watermark.lacksSteadyLog(now)
 	if c.watermark.leavesBehind {
 		t.missedTo = latest(t.missedTo, t.watermark)
+	}
+	if !t.watermark.IsZero() {
+		c.unjudgedBytes = 0
 	}
 	c.waiting = nil
 	c.missedTo = time.Time{}

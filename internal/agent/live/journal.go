@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/diagnose"
 )
 
@@ -93,7 +94,7 @@ func (j *journal) write(turns []*turn, now time.Time) {
 	if j.dir == "" || j.file == nil && !isDue {
 		return
 	}
-	entries := entriesOf(turns)
+	entries := entriesOf(turns, now)
 	if entries == nil {
 		return
 	}
@@ -111,11 +112,14 @@ func (j *journal) write(turns []*turn, now time.Time) {
 	}
 }
 
-func entriesOf(turns []*turn) (entries []*entry) {
+// entriesOf leaves out a backlog that is too old to notify anybody.
+func entriesOf(turns []*turn, now time.Time) (entries []*entry) {
 	for _, t := range turns {
 		e := &entry{Cluster: t.cluster.name, Watermark: t.watermark}
 		for _, found := range t.found {
-			e.Batches = append(e.Batches, found.batch.Saved())
+			if now.Sub(found.end) <= config.OldestLiveEvidence {
+				e.Batches = append(e.Batches, found.batch.Saved())
+			}
 		}
 		if e.Batches != nil {
 			entries = append(entries, e)

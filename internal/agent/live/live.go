@@ -139,6 +139,7 @@ func (d *Diagnosis) enqueue(found *findings, now time.Time) {
 		return
 	}
 	c.waiting = append(c.waiting, found)
+	c.unjudgedBytes += found.size()
 	d.waitingBytes += found.size()
 }
 
