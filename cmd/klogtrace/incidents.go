@@ -20,7 +20,10 @@ import (
 	"github.com/klogtrace/klogtrace/internal/timerange"
 )
 
-type incidentsFlags struct{ notices, json bool }
+type incidentsFlags struct {
+	cluster       string
+	notices, json bool
+}
 
 func (c *console) incidentsCommand() *cobra.Command {
 	cl := newCommandLine(&cobra.Command{
@@ -29,9 +32,10 @@ func (c *console) incidentsCommand() *cobra.Command {
 		Long: "Lists the incidents that the plugins have stored, with one line for what several agents said of one outage. " +
 			"It asks a store for no other event. A FILE holds events, as the sink file writes them.",
 		Example: `  klogtrace incidents --from loki --url http://loki:3100 --since 7d
-  klogtrace incidents --from elasticsearch --url https://es:9200 --selector cluster=prod --json`,
+  klogtrace incidents --from elasticsearch --url https://es:9200 --cluster prod --json`,
 	})
 	var flags incidentsFlags
+	cl.StringVar(&flags.cluster, "cluster", "", "List only the cluster with this `name`")
 	cl.BoolVar(&flags.notices, "notices", false, "Also list notices")
 	cl.BoolVar(&flags.json, "json", false, "Print each as a line of JSON, with what every agent said")
 	cl.addStoreFlags()
@@ -67,8 +71,9 @@ func (c *console) incidents(cfg *config.Config, in *sources, flags incidentsFlag
 	if told.Unreadable > 0 {
 		c.say("%d events of kind incident hold no incident; is that key in drop_keys?", told.Unreadable)
 	}
-	outages := slices.DeleteFunc(told.Outages(cmp.Or(asked.Until, now)), func(o *history.Outage) bool {
-		return o.Severity == diagnose.Notice && !flags.notices
+	all := told.Outages(cmp.Or(asked.Until, now))
+	outages := slices.DeleteFunc(slices.Clone(all), func(o *history.Outage) bool {
+		return o.Severity == diagnose.Notice && !flags.notices || flags.cluster != "" && o.Cluster != flags.cluster
 	})
 	isWhole := unread == 0 && told.Unreadable == 0 && len(in.gaps) == 0
 	switch {
@@ -77,9 +82,25 @@ func (c *console) incidents(cfg *config.Config, in *sources, flags incidentsFlag
 	case len(outages) > 0:
 		err = writeOutages(c.stdout, outages)
 	case isWhole:
-		_, err = fmt.Fprintln(c.stdout, "No agent has told of an incident. To look in the logs themselves, use klogtrace report.")
+		_, err = fmt.Fprintln(c.stdout, whyNoneIsListed(all, &in.store))
 	}
 	return cmp.Or(quietIfClosed(err), failIf(!isWhole))
+}
+
+// whyNoneIsListed never says that all was well, since no incident is also what a wrong flag gives.
+func whyNoneIsListed(leftOut []*history.Outage, store *storeFlags) string {
+	var clusters []string
+	for _, o := range leftOut {
+		clusters = append(clusters, cmp.Or(terminal.Safe(o.Cluster), "(no name)"))
+	}
+	slices.Sort(clusters)
+	switch {
+	case len(leftOut) > 0:
+		return fmt.Sprintf("No incident to list. Notices and other clusters' incidents are left out: %d, in %s.", len(leftOut), strings.Join(slices.Compact(clusters), ", "))
+	case store.selector != "":
+		return "No incident is stored under this --selector. To choose a cluster that only attributes name, use --cluster."
+	}
+	return "No agent has told of an incident. To look in the logs themselves, use klogtrace report."
 }
 
 func writeOutages(out io.Writer, outages []*history.Outage) error {

@@ -23,6 +23,8 @@ func TestIncidents(t *testing.T) {
 	testlog.Expect(t, "causes", testlog.Column(listed, "cause"), "ours mild")
 	testlog.Expect(t, "agents", fmt.Sprint(listed[0]["seen_by"]), "[cp1 cp2]")
 
+	testlog.ExpectContains(t, run("incidents", "--cluster", "prod", events).stdout, "outage")
+	testlog.ExpectContains(t, run("incidents", "--cluster", "prdo", events).stdout, "left out: 2, in prod.")
 	testlog.ExpectContains(t, run("incidents", clusterB).stdout, "No agent has told of an incident")
 	withoutKey, _, _ := strings.Cut(incidentEvent(1, "cp1", "ours", "outage"), `,"incident":`)
 	run("incidents", testlog.WriteFile(t, "events", withoutKey+"}\n")).expect(t, exitFailure, "hold no incident")

@@ -121,7 +121,13 @@ func TestEveryPanelShowsAReplayedIncident(t *testing.T) {
 
 func TestTheLokiDashboardCountsWhatLeanAuditSumsUp(t *testing.T) {
 	r := &replay{loki: startLokiForAnyDate(t)}
-	log := testlog.Path("logs/incidents/v1.33-v2/audit.log.gz")
+	lines := testlog.Lines("logs/incidents/v1.33-v2/audit.log.gz")
+	for i := range 200 { // a flood, of which only samples are stored
+		lines = append(lines, fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":"%d","stage":"ResponseStarted","verb":"get",`+
+			`"requestURI":"/api/v1/nodes/a","userAgent":"expired","user":{},"responseStatus":{"code":401},`+
+			`"requestReceivedTimestamp":"2026-12-26T11:00:00.%03[1]d000Z","stageTimestamp":"2026-12-26T11:00:00.%03[1]d500Z"}`, i))
+	}
+	log := testlog.WriteFile(t, "audit.log", testlog.Join(lines))
 	whole := &site{events: host.Parse(t, log)}
 	stored := process.Output(t, exec.Command(host.Command, "parse", "--audit-keep", "slow,failed", log))
 	testlog.ExpectContains(t, stored, `"kind":"audit_summary"`, `"count":`)

@@ -83,7 +83,7 @@ const (
 func expectFleetsIncidents(t *testing.T, from ...string) {
 	testlog.Expect(t, "a week", listIncidents(t, from...), oldOutage+todaysIncidents)
 	testlog.Expect(t, "a day", listIncidents(t, append(from, "--since", "1d")...), todaysIncidents)
-	testlog.Expect(t, "one cluster", listIncidents(t, append(from, "--selector", "cluster=test")...), incidentOfTest)
+	testlog.Expect(t, "one cluster", listIncidents(t, append(from, "--cluster", "test")...), incidentOfTest)
 	testlog.Expect(t, "a quiet time", listIncidents(t, append(from, "--since", "1m")...), "")
 }
 
@@ -180,7 +180,7 @@ func TestAUsersOwnIncidentReachesEveryViewOfIt(t *testing.T) {
 	store.Await("the incident's event", func() bool { return len(store.Query(`{kind="incident"}`)) > 0 })
 	testlog.Expect(t, "open in Loki", openInLoki(t, store, all), want)
 	testlog.Expect(t, "annotations in Loki", lastHourInLoki(store, all.fill(readDashboard(t, "dashboard-loki.json").Annotations.List[0].Expr), "cause"), "vault_sidecar")
-	testlog.ExpectContains(t, listIncidents(t, "--from", "loki", "--url", store.URL, "--selector", "cluster=prod"), "prod vault_sidecar outage ongoing")
+	testlog.ExpectContains(t, listIncidents(t, "--from", "loki", "--url", store.URL, "--cluster", "prod"), "prod vault_sidecar outage ongoing")
 	testlog.Expect(t, "more notifications", len(posts), 0)
 	testlog.Expect(t, "the silenced cause's lines are stored", len(store.Query(`{kind="log"} |= "ACME-0815"`)) > 0, true)
 }
