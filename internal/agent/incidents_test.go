@@ -358,3 +358,20 @@ func TestAFixedLabelNamesTheNode(t *testing.T) {
 	n.expectTold("etcd_space opened", 1)
 	testlog.Expect(t, "node", n.events()[0].Get("incident.node"), "cedar")
 }
+
+func TestAnAgentThatExitsAtTheEndOfOldLogsHasDiagnosedThem(t *testing.T) {
+	n := newNode(t)
+	start := n.time.Add(-25 * time.Hour)
+	n.flush(Done, n.backlog(start, start.Add(5*time.Second), full))
+	n.expectTold("etcd_space opened", 0)
+}
+
+func TestALongBacklogIsDiagnosedInPartAndHidesNothingNew(t *testing.T) {
+	n := newNode(t)
+	for minute := range 40 {
+		n.flush(Done, n.second(n.time.Add(time.Duration(minute-100)*time.Minute+30*time.Second), well))
+	}
+	n.run(30*time.Second, full)
+	n.expectTold("etcd_space opened", 1)
+	testlog.ExpectContains(t, n.log.String()+string(n.metrics.Text()), "klogtrace report", `{reason="long_backlog"} 40`+"\n")
+}

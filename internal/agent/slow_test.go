@@ -198,11 +198,11 @@ func TestOneAgentFindsTheRootsThatTheReportDoes(t *testing.T) {
 		want := rootsByReport(t, logs)
 		testlog.ExpectBetween(t, "causes in "+run, len(strings.Fields(want)), 3, 30)
 		first := logs[0].times[0]
-		for name, start := range map[string]time.Time{"live": first, "a day later": first.Add(24 * time.Hour)} {
-			r := newReplay(t, recordedLogs(run, "*"), start)
-			r.playUntil(start.Add(15 * time.Minute))
+		for _, c := range []struct{ late, lasting time.Duration }{{0, 15 * time.Minute}, {24 * time.Hour, time.Second}} {
+			r := newReplay(t, recordedLogs(run, "*"), first.Add(c.late))
+			r.playUntil(r.time.Add(c.lasting))
 			r.Close()
-			testlog.Expect(t, "roots in "+run+", read "+name, r.causes(), want)
+			testlog.Expect(t, fmt.Sprintf("roots in %s, read %v later for %v, with the log %q", run, c.late, c.lasting, &r.log), r.causes(), want)
 		}
 	}
 }

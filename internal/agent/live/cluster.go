@@ -23,6 +23,7 @@ type cluster struct {
 
 	// These are guarded by the lock of the Diagnosis.
 	watermark watermark
+	backlog   backlog
 	waiting   []*findings
 	// unjudgedBytes is the evidence that has come since the watermark last moved.
 	unjudgedBytes int

@@ -17,7 +17,7 @@ type Evidence struct {
 	now       time.Time // of the first event
 	byCluster map[string]*findings
 	// These count the events that were left out.
-	fromTheFuture, judgedBefore int
+	fromTheFuture, judgedBefore, tooOld int
 
 	// Of the event before, which the next is likely to share.
 	origin *event.Origin
@@ -33,7 +33,11 @@ type findings struct {
 	events  int
 	// from is the time of the earliest event that is wanted, and end that of the latest that came.
 	from, end time.Time
-	latest    map[logName]time.Time
+	// missedTo is the time of the latest that was left out of a long backlog.
+	missedTo       time.Time
+	oldMinute      int64
+	skipsOldMinute bool
+	latest         map[logName]time.Time
 }
 
 func (f *findings) size() int {
@@ -90,14 +94,17 @@ func (e *Evidence) Add(ev *event.Event) {
 	} else if ev.Time.After(e.latest) {
 		e.latest = earliest(ev.Time, e.now)
 	}
-	// A file that is read again from its start must not open its incidents again.
-	if ev.Time.Before(e.found.from) {
+	switch {
+	case ev.Time.Before(e.found.from): // a file that is read again must not open its incidents again
 		e.judgedBefore++
-		return
+	case isOld(ev.Time, e.now) && !e.admitsOld(ev.Time):
+		e.tooOld++
+		e.found.missedTo = latest(e.found.missedTo, ev.Time)
+	default:
+		e.found.events++
+		e.found.end = latest(e.found.end, ev.Time)
+		e.found.batch.Add(ev)
 	}
-	e.found.events++
-	e.found.end = latest(e.found.end, ev.Time)
-	e.found.batch.Add(ev)
 }
 
 // turnTo makes an event's cluster and log the current ones.

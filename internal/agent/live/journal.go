@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/diagnose"
 )
 
@@ -117,7 +116,7 @@ func entriesOf(turns []*turn, now time.Time) (entries []*entry) {
 	for _, t := range turns {
 		e := &entry{Cluster: t.cluster.name, Watermark: t.watermark}
 		for _, found := range t.found {
-			if now.Sub(found.end) <= config.OldestLiveEvidence {
+			if !isOld(found.end, now) {
 				e.Batches = append(e.Batches, found.batch.Saved())
 			}
 		}

@@ -31,6 +31,7 @@ type skipReason string
 const (
 	overload        skipReason = "overload"
 	tooManyClusters skipReason = "too_many_clusters"
+	longBacklog     skipReason = "long_backlog"
 	outOfTime       skipReason = "out_of_time"
 )
 
@@ -68,9 +69,9 @@ type Diagnosis struct {
 	waitingBytes int
 
 	// The rest belongs to whoever calls Step.
-	journal    journal
-	hasResumed bool
-	savedAt    time.Time
+	journal               journal
+	hasResumed, isClosing bool
+	savedAt               time.Time
 	// wake asks for an early step. stop and stopped are nil before Start.
 	wake, stop, stopped chan struct{}
 }
@@ -85,7 +86,7 @@ func New(env Env, saved Saved) *Diagnosis {
 			d.resumesAt[name] = kept.Watermark.Add(-behindAfter)
 		}
 	}
-	for _, reason := range []skipReason{overload, tooManyClusters, outOfTime} {
+	for _, reason := range []skipReason{overload, tooManyClusters, longBacklog, outOfTime} {
 		d.env.skip(reason, 0)
 	}
 	return d
@@ -105,6 +106,10 @@ func (d *Diagnosis) take(e *Evidence) {
 	if e.fromTheFuture > 0 {
 		d.env.skip(outOfTime, e.fromTheFuture)
 		d.env.Log.Warn("lines dated in the future are shipped but not diagnosed; check the clock of the machine that wrote them", "lines", e.fromTheFuture)
+	}
+	if e.tooOld > 0 {
+		d.env.skip(longBacklog, e.tooOld)
+		d.env.Log.Warn("a long backlog is shipped whole, but only a part of it is diagnosed; run 'klogtrace report' for the rest", "minutes", maxOldMinutes)
 	}
 	d.env.skip(outOfTime, e.judgedBefore)
 	d.mu.Lock()
@@ -131,6 +136,10 @@ func (d *Diagnosis) enqueue(found *findings, now time.Time) {
 	c.heardAt = now
 	for log, reached := range found.latest {
 		c.watermark.heard(log, reached, now)
+	}
+	c.missedTo = latest(c.missedTo, found.missedTo)
+	if found.events == 0 {
+		return
 	}
 	if d.waitingBytes > maxWaitingBytes {
 		c.missedTo = latest(c.missedTo, found.end)
@@ -191,7 +200,7 @@ func (d *Diagnosis) Start() {
 	}()
 }
 
-// Close takes the evidence that still waits, and saves the incidents. It ends none.
+// Close takes the evidence that still waits, and saves the incidents. The next start carries on with them.
 func (d *Diagnosis) Close() {
 	if d == nil {
 		return
@@ -201,6 +210,7 @@ func (d *Diagnosis) Close() {
 		<-d.stopped
 	}
 	d.savedAt = time.Time{}
+	d.isClosing = true
 	d.Step()
 	d.journal.close()
 }
@@ -253,6 +263,9 @@ func (d *Diagnosis) nextTurns(now time.Time) (turns []*turn) {
 	defer d.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(d.clusters)) {
 		c := d.clusters[name]
+		if d.isClosing {
+			c.watermark.finishBacklog(now)
+		}
 		t := c.nextTurn(now, isHeldUp)
 		turns = append(turns, t)
 		if len(c.open) == 0 && now.Sub(c.heardAt) > goneAfter {

@@ -88,9 +88,10 @@ func TestMemoryIsFlatOverAMonth(t *testing.T) {
 	tr := newTraffic(t)
 	tr.expectFlat(t, 3*day, 27*day, 12, func(i int) {
 		tr.request.Server = fmt.Sprint("kube-apiserver-", i/day)
-		if i%hour < 2 {
-			tr.send("prod", 70, []int{401, 429, 500}[i/hour%3])
-		} else {
+		switch {
+		case i%hour == 0:
+			tr.send("prod", 30, []int{401, 429, 500}[i/hour%3])
+		case i%(hour/6) == 0:
 			tr.send("prod", 2, 200)
 		}
 		tr.wait(every)

@@ -93,6 +93,9 @@ func (w *watermark) move(now time.Time, isHeldUp bool) time.Time {
 	if now.Before(w.settlesAt) {
 		return time.Time{}
 	}
+	if !isReading && !isHeldUp { // every log has been read to its end
+		w.reached = w.furthest()
+	}
 	switch {
 	case w.reached.After(w.at):
 		w.at = w.reached
@@ -106,6 +109,23 @@ func (w *watermark) move(now time.Time, isHeldUp bool) time.Time {
 		w.at = now.Add(-flushDelay)
 	}
 	return w.at
+}
+
+// furthest returns the time of the latest line of any log.
+func (w *watermark) furthest() (at time.Time) {
+	for _, p := range w.logs {
+		at = latest(at, p.latest)
+	}
+	return at
+}
+
+// finishBacklog lets the next move go past the end of the logs if all are old, as the journal has nothing of them.
+func (w *watermark) finishBacklog(now time.Time) {
+	if end := w.furthest(); !end.IsZero() && isOld(end, now) {
+		w.at = latest(w.at, end.Add(lastWords))
+		w.settlesAt = now
+		clear(w.logs)
+	}
 }
 
 // slowest returns how far the slowest of the logs that are being read has got.

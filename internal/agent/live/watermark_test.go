@@ -31,6 +31,7 @@ func TestWatermark(t *testing.T) {
 		{"does not wait for a backlog that comes too late", []feed{{server, 0, 20, live}, {audit, 10, 20, tenTimesAsFast}}, 20, 18},
 		{"follows the wall clock when no line comes", []feed{{server, 0, 60, live}}, 200, 198},
 		{"goes on from the end of a backlog", []feed{{audit, 0, 0, func(int) int { return -9000 }}}, 100, -8902},
+		{"goes to the end of the longest file of a backlog", []feed{{etcd, 0, 0, func(int) int { return -9000 }}, {audit, 0, 0, func(int) int { return -8000 }}}, 10, -7996},
 		{"waits when a steady audit log stops with all others", []feed{{audit, 0, 60, live}}, 200, 83},
 		{"waits for ten minutes at most", []feed{{audit, 0, 60, live}}, 700, 119},
 		{"waits for the slowest file after a pause", []feed{{audit, 0, 60, live}, {etcd, 200, 210, live}, {audit, 203, 210, func(s int) int { return s - 100 }}}, 210, 108},
