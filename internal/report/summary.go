@@ -347,7 +347,10 @@ func (r *Report) unrecognisedInBrief() []string {
 	if len(patterns) == 0 {
 		return nil
 	}
-	lines := []string{fmt.Sprintf("No rule knows %s, of %s.", count(r.unrecognisedLines(), "error line"), count(len(patterns), "pattern"))}
+	lines := []string{"No rule knows " + count(r.unrecognisedLines(), "error line") + "."}
+	if len(patterns) > shown {
+		lines[0] += fmt.Sprintf(" They have %d patterns.", len(patterns))
+	}
 	for _, p := range patterns[:min(len(patterns), shown)] {
 		lines = append(lines, fmt.Sprintf("%d× %s%s: %s", p.Count, p.Role, inCluster(p.Cluster), shorten(p.Example, 120)))
 	}

@@ -58,7 +58,7 @@ function showStory(incident, selection) {
 /** @param {Incident} incident @param {boolean} isTold */
 function incidentButton(incident, isTold) {
   const length = incident.episodes.length > 1 ? `${incident.episodes.length} times` : formatDurationCell(incident.end - incident.start);
-  const facts = [incident.cluster, formatTime(incident.start), length, incident.harm, incident.root && `a symptom of #${incident.root}`];
+  const facts = [incident.cause, incident.cluster, formatTime(incident.start), length, incident.harm, incident.root && `a symptom of #${incident.root}`];
   const element = narrowing(
     { incident: String(incident.number) },
     make("span", "rank", String(incident.number)),
@@ -88,4 +88,6 @@ function showIncidents({ incidents, selection }) {
 function scrollToToldIncident() {
   const item = byId("incident-list").querySelector(".told");
   if (item instanceof HTMLElement) scrollWithin(byId("incident-list"), item);
+  const row = byId("overview-rows").querySelector(".told");
+  if (row instanceof HTMLElement) scrollWithin(byId("overview-rows"), row);
 }

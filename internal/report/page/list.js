@@ -25,7 +25,7 @@ class RequestList {
         cell: (row) => make("span", "", row.text("action"), " ", badgeOf(row), make("span", "object", row.text("object"))),
       },
       nameColumn("client", (row) => row.text("client")),
-      nameColumn("class", (row) => row.class),
+      nameColumn("class", (row) => (row.slow || row.otherWork ? row.class : "")),
     ];
     this.table = new Table("requests", byId("requests"), columns, 30, (row, line) => this.decorate(row, line));
   }

@@ -1,5 +1,7 @@
 /* The upper part of the timeline: a row for each incident, in order of time, and one for the changes. It always shows the whole time. */
 
+const isFleet = new Set(data.incidents.map(({ cluster }) => cluster)).size > 1;
+
 /** Places an element along the whole time. @param {HTMLElement} element @param {Span} span */
 function spanning(element, { start, end }) {
   const whole = spanToDraw({});
@@ -13,10 +15,11 @@ function spanning(element, { start, end }) {
 function overviewRow(incident, { selection, incidents }) {
   const selected = selectedIncident(selection);
   const isLinked = !selected || (selected.root || selected.number) === (incident.root || incident.number) || selected.root === incident.number || incident.root === selected.number;
-  const label = make("span", "label", `${incident.root ? "↳ " : ""}${incident.number} ${incident.cause}`);
+  const label = make("span", "label", `${incident.root ? "↳ " : ""}#${incident.number} ${incident.cause}${isFleet ? ` · ${incident.cluster}` : ""}`);
   const bars = incident.episodes.map((episode) => spanning(make("span", `episode ${incident.severity}`), episode));
   const row = narrowing({ incident: String(incident.number) }, label, make("span", "times", ...bars));
   row.className = isLinked && incidents.includes(incident) ? "overview-row" : "overview-row aside";
+  row.classList.toggle("told", incident === (selected ?? incidents[0]));
   row.title = [formatTime(incident.start), incident.severity, incident.cluster, incident.meaning, incident.subject].filter(Boolean).join(" · ");
   return row;
 }
