@@ -30,3 +30,18 @@ func BenchmarkHealthyAuditRecord(b *testing.B) {
 		c.Consume(healthy[i%len(healthy)])
 	}
 }
+
+// BenchmarkAuditLog is all that the command does, from a file to a report. Profile it with -cpuprofile.
+func BenchmarkAuditLog(b *testing.B) {
+	g, path := testlog.NewAuditGenerator(1), testlog.WriteFile(b, "audit.log", "")
+	for range 200 {
+		testlog.AppendFile(b, path, testlog.Join(g.Lines(1000)))
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		c := NewCollector(Options{})
+		feed(b, c, path)
+		_, err := c.Report()
+		testlog.Must(b, err)
+	}
+}

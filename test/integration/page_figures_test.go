@@ -82,9 +82,12 @@ func expectTerminalTables(t *testing.T, p tab) (compared int) {
 }
 
 func expectTerminalTotals(t *testing.T, p tab) {
-	totals := regexp.MustCompile(`In all.*?(\d+ slow requests?) took (\S+) in all`).FindStringSubmatch(p.terminal)
+	totals := regexp.MustCompile(`In all.*?(\d+ slow requests?)(?: \S+)? took (\S+) in all`).FindStringSubmatch(p.terminal)
+	if totals == nil {
+		t.Fatalf("there are no totals in:\n%s", p.terminal)
+	}
 	testlog.ExpectContains(t, p.text("#count"), totals[1]+" · "+totals[2]+" in all")
-	testlog.ExpectContains(t, p.text("#summary"), totals[1]+" took "+totals[2])
+	testlog.ExpectContains(t, p.text("#summary"), totals[1], " took "+totals[2])
 }
 
 func testFiguresAreTheTerminals(t *testing.T, browser chromium) {

@@ -23,6 +23,7 @@ func testEachIncidentHasARow(t *testing.T, browser chromium) {
 	before := p.eval(lefts)
 	testlog.Expect(t, "in order of time", p.eval(lefts+".sort((a, b) => a - b)"), before)
 	testlog.Expect(t, "changes", p.eval(`$$("#overview .change").length`), p.eval(`data.changes.length || "some"`))
+	testlog.Expect(t, "rows that only scrolling would show", p.eval(`$("#overview-rows").scrollHeight - $("#overview-rows").clientHeight`), "0")
 	p.screenshot("control-plane")
 
 	p.click("#overview-rows .overview-row:nth-child(3)", "")
