@@ -22,9 +22,10 @@ import (
 	"github.com/klogtrace/klogtrace/internal/terminal"
 )
 
-// Near a soft limit the garbage collector works harder, and does not let the heap double.
-// What a report holds is bounded well below these.
+// A report holds little and makes much garbage, so rarer collections save a tenth of its CPU.
+// Near a soft limit the collector works harder again. What a report holds is bounded below these.
 const (
+	heapGrowthPercent      = 300
 	softMemoryLimit        = 200 << 20
 	softMemoryLimitForPage = 320 << 20
 )
@@ -62,7 +63,7 @@ func (c *console) report(cfg *config.Config, in *sources, flags *reportFlags) er
 	if flags.page != "" && cfg.Dropped == nil {
 		cfg.KeepRaw = true
 	}
-	limitMemory(flags.page != "")
+	tuneGarbageCollection(flags.page != "")
 	collector := report.NewCollector(flags.options)
 	unread, err := c.collect(cfg, in, flags, collector)
 	if err != nil {
@@ -87,7 +88,10 @@ func (c *console) report(cfg *config.Config, in *sources, flags *reportFlags) er
 	return failIf(unread > 0 || result.Request != nil && len(result.Request.Entries) == 0)
 }
 
-func limitMemory(forPage bool) {
+func tuneGarbageCollection(forPage bool) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(heapGrowthPercent)
+	}
 	switch {
 	case os.Getenv("GOMEMLIMIT") != "":
 	case forPage:

@@ -146,6 +146,7 @@ func (v *RequestView) WhyNotListed() string {
 func (v *RequestView) tell(r *Report) (lines summary) {
 	lines.add("Request", v.AuditID)
 	lines.add(topicMissing, r.MissingInput...)
+	lines.add("Clocks", r.clockDoubts...)
 	switch {
 	case v.Request == nil:
 		lines.add(TopicVerdict, v.WhyNotListed())

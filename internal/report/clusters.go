@@ -43,7 +43,8 @@ func (r *Report) joinClusters() {
 	}
 	slices.SortStableFunc(r.Changes, func(a, b Change) int { return a.Time.Compare(b.Time) })
 	slices.SortStableFunc(r.UnrecognisedErrors, func(a, b ErrorPattern) int { return cmp.Compare(b.Count, a.Count) })
-	r.BlindSpots = append(slices.Clone(r.MissingInput), r.notSeen()...)
+	r.clockDoubts = r.sentencesOf(func(found *diagnose.Result) []string { return found.ClockDoubts })
+	r.notSeen = r.sentencesOf(func(found *diagnose.Result) []string { return found.BlindSpots })
 }
 
 func (r *Report) addFindings(c *Cluster) {
@@ -74,26 +75,26 @@ func urgency(inc *diagnose.Incident) int {
 	return 2 * inc.Severity.Rank()
 }
 
-// notSeen gives each blind spot once, and names its clusters unless all have it.
-func (r *Report) notSeen() (spots []string) {
+// sentencesOf gives each sentence of the results once, and names its clusters unless all have it.
+func (r *Report) sentencesOf(pick func(*diagnose.Result) []string) (sentences []string) {
 	if !r.UnderstoodAnything() {
 		return nil
 	}
 	clustersOf := map[string][]string{}
 	for _, c := range r.Clusters {
-		for _, spot := range slices.Concat(c.found.ClockDoubts, c.found.BlindSpots) {
-			if clustersOf[spot] == nil {
-				spots = append(spots, spot)
+		for _, sentence := range pick(c.found) {
+			if clustersOf[sentence] == nil {
+				sentences = append(sentences, sentence)
 			}
-			clustersOf[spot] = append(clustersOf[spot], OrUnnamed(c.Name))
+			clustersOf[sentence] = append(clustersOf[sentence], OrUnnamed(c.Name))
 		}
 	}
-	for i, spot := range spots {
-		if names := clustersOf[spot]; len(names) < len(r.Clusters) {
-			spots[i] = "In " + listSome(names, 3) + ": " + spot
+	for i, sentence := range sentences {
+		if names := clustersOf[sentence]; len(names) < len(r.Clusters) {
+			sentences[i] = "In " + listSome(names, 3) + ": " + sentence
 		}
 	}
-	return spots
+	return sentences
 }
 
 // ongoing returns the roots above a notice that are still going on.

@@ -175,6 +175,7 @@ func (c *Collector) Report(gaps ...string) (*Report, error) {
 	if r.isEmpty() && len(r.Incidents) == 0 {
 		r.Health = diagnose.HealthUnknown
 	}
+	r.BlindSpots = append([]string{}, slices.Concat(r.MissingInput, r.clockDoubts, r.notSeen)...)
 	r.Summary = r.summarise()
 	return r, nil
 }

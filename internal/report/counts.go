@@ -227,7 +227,7 @@ func (c *counts) fill(r *Report, serverOf func(place) string) {
 	isWhole := !slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return c.found.Seen.AuditThinned })
 	if r.Summarised > 0 && c.options.Scope.NarrowsRequests() {
 		isWhole = false
-		r.BlindSpots = append(r.BlindSpots, "The audit log has summaries in place of its healthy records, so the share of such requests that were slow or failed is unknown.")
+		r.notSeen = append(r.notSeen, "The audit log has summaries in place of its healthy records, so the share of such requests that were slow or failed is unknown.")
 	}
 	if isWhole {
 		r.Audit = c.load.result(r)

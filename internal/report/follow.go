@@ -213,13 +213,17 @@ func updateLine(u diagnose.Update) string {
 	if inc.CausedBy != "" {
 		text += " (a symptom)"
 	}
-	sentences := []string{text + ":", inc.Summary(), leaseSentence(inc.Leases)}
+	sentences := []string{text + ":", inc.Summary()}
+	if u.Transition == diagnose.Ended || inc.CausedBy != "" {
+		return strings.Join(sentences, " ")
+	}
+	sentences = append(sentences, leaseSentence(only(inc.Leases, func(lease diagnose.Lease) bool { return lease.Name != inc.Subject })))
 	for _, suspect := range inc.Suspects {
 		sentences = append(sentences, "Suspect: "+suspect.Name()+".")
 	}
-	if u.Transition != diagnose.Ended && u.Transition != diagnose.Changed && inc.CausedBy == "" && inc.Severity != diagnose.Notice {
+	if u.Transition != diagnose.Changed && inc.Severity != diagnose.Notice {
 		next, _, _ := strings.Cut(inc.Next, "\n")
-		sentences = append(sentences, next)
+		sentences = append(sentences, next, inc.Runbook)
 	}
 	return strings.Join(only(sentences, func(s string) bool { return s != "" }), " ")
 }

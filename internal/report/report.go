@@ -76,6 +76,8 @@ type Report struct {
 
 	options *Options
 	input   inputCounts
+	// These and MissingInput make up BlindSpots.
+	clockDoubts, notSeen []string
 	// unaudited counts the slow and failed requests that the audit log's total lacks.
 	unaudited int
 	// numbers has the place of each incident in the list, from 1.

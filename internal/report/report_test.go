@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -199,6 +200,16 @@ func TestMissingInputIsSaidFirst(t *testing.T) {
 	lines := strings.Split(textOf(t, r), "\n")
 	testlog.ExpectContains(t, lines[0], "Some input is missing.")
 	testlog.ExpectContains(t, lines[1], "Missing:", "exactly 10,000 rows")
+}
+
+func TestLogsThatDoNotLineUpAreSaidFirst(t *testing.T) {
+	var audit strings.Builder
+	for i := range 10 {
+		audit.WriteString(audited(noon.Add(time.Duration(i)*time.Minute), time.Millisecond, "get", "/api/v1/pods/p", 200, ""))
+	}
+	dir := filepath.Dir(testlog.WriteFile(t, "audit.log", audit.String()))
+	testlog.AppendFile(t, filepath.Join(dir, "kube-apiserver.log"), "I0512 07:00:01.000000       1 server.go:1] Version: v1.34.3\nI0512 07:09:00.000000       1 a.go:1] later\n")
+	testlog.ExpectContains(t, strings.Split(textOf(t, reportWith(t, Options{}, dir)), "\n")[1], "Clocks:", "--timezone")
 }
 
 func TestClustersStayApart(t *testing.T) {

@@ -138,8 +138,10 @@ func (r *Report) addChain(lines *summary, inc *diagnose.Incident, withNeighbours
 		}
 		return other.Cluster == inc.Cluster && !other.Scattered && slices.ContainsFunc(other.Episodes, isNear) && !slices.Contains(r.chainOf(other), chain[len(chain)-1])
 	})
-	if len(neighbours) > 0 {
-		lines.add("Same time", r.labels(neighbours)+" (the logs show no link).")
+	// A neighbour stands for its own symptoms.
+	outermost := only(neighbours, func(other *diagnose.Incident) bool { return !slices.Contains(neighbours, r.RootOf(other)) })
+	if len(outermost) > 0 {
+		lines.add("Same time", r.labels(outermost)+" (the logs show no link).")
 	}
 }
 
@@ -263,9 +265,9 @@ func (c Change) String() string {
 	return text + "."
 }
 
-// leasesBesideChain leaves out the lost leases that a symptom names already.
+// leasesBesideChain leaves out the lost leases that the incident or a symptom has as its subject.
 func (r *Report) leasesBesideChain(inc *diagnose.Incident) []diagnose.Lease {
-	symptoms := r.symptomsOf(inc)
+	symptoms := append(r.symptomsOf(inc), inc)
 	return only(inc.Leases, func(lease diagnose.Lease) bool {
 		return lease.State != diagnose.Lost || !slices.ContainsFunc(symptoms, func(s *diagnose.Incident) bool { return s.Subject == lease.Name })
 	})

@@ -82,6 +82,7 @@ func (r *Report) Lead() []SummaryLine {
 		}
 	}
 	lines.add(topicMissing, r.MissingInput...)
+	lines.add("Clocks", r.clockDoubts...)
 	lines.add("Narrowed", r.options.Scope.String())
 	return lines
 }
@@ -249,7 +250,7 @@ func (r *Report) Overview() []SummaryLine {
 	if r.Sampled {
 		lines.add("Note", "In a flood, some requests were counted under others like them. The totals are exact, but a row's share of them may not be.")
 	}
-	lines.add(TopicNotSeen, r.BlindSpots[len(r.MissingInput):]...)
+	lines.add(TopicNotSeen, r.notSeen...)
 	return lines
 }
 

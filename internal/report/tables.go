@@ -156,10 +156,10 @@ func (r *Report) incidentTable(title string, incidents []*diagnose.Incident) Tab
 	return newTable(title, incidents, r.LeftOut["incidents"], func(inc *diagnose.Incident) []Cell {
 		k, lasted := r.knownIn(inc.Cluster), duration(activeTime(inc))
 		switch {
-		case inc.State == diagnose.Ongoing:
-			lasted.Text = "ongoing"
 		case inc.Scattered:
 			lasted.Text = "scattered"
+		case inc.State == diagnose.Ongoing:
+			lasted.Text = "ongoing"
 		case len(inc.Episodes) > 1:
 			lasted.Text = fmt.Sprintf("%d times", len(inc.Episodes))
 		case inc.Duration() < time.Second:

@@ -22,8 +22,10 @@ const (
 func (r *Report) WriteText(w io.Writer) error {
 	var out strings.Builder
 	switch {
-	case r.Request != nil || r.AskedIncident() != nil:
+	case r.Request != nil:
 		out.WriteString(r.textOf(r.Summary))
+	case r.AskedIncident() != nil:
+		out.WriteString(r.textOf(r.Lead(), r.Story(r.AskedIncident(), true)))
 	case r.options.Tables:
 		out.WriteString(r.textOf(r.Lead(), r.worstStory(), r.Overview()))
 	default:
