@@ -16,6 +16,15 @@ func TestChains(t *testing.T) {
 			c.audits(1, 0, 12, call{seconds: 2, spentOn: "validating-webhook"})
 			c.audits(2, 1, 13, call{status: 429, path: leasePath, client: "holder"})
 		}},
+		{"a webhook that fails at once does not", "admission_webhook degraded check.example.com [cp-1] 0/24; queue degraded [cp-1] 0/6", func(c *cluster) {
+			c.errors("cp-1"+server, 0.5, 0.25, 12, webhookDown)
+			c.audits(2, 1, 13, call{status: 429})
+		}},
+		{"a quota is one incident in two logs", "resource_quota degraded shop/small [cp-1] 0/10", func(c *cluster) {
+			const exceeded = `pods "web-1" is forbidden: exceeded quota: small, requested: pods=1, used: pods=2, limited: pods=2`
+			c.audits(1, 0, 10, call{verb: "create", path: pods, status: 403, message: exceeded})
+			c.errors("cp-1"+controllers, 1, 0, 10, `sync "shop/web" failed with `+exceeded)
+		}},
 		{"an election after a slow sync is the disk's doing", "etcd_disk notice cp-2 [cp-2] 4/0; etcd_election notice [cp-2] <etcd_disk", func(c *cluster) {
 			c.stall("cp-1", 0, 5)
 			c.etcd("cp-2", 4, "slow fdatasync", "took", "4s")

@@ -77,8 +77,7 @@ func (t *tracker) find(k key, whole *cause.Finding, during observe.Span) *tracke
 		if inc.Key != k || during.Start.Sub(inc.End) > limit.Recurrence {
 			continue
 		}
-		// Every member feels a wait of the store, so its line does not say where that was.
-		samePlace := whole.Machine == "" || whole.Cause.Vague && whole.Everywhere || k.Matter != "" || len(inc.Machines) == 0 || slices.Contains(inc.Machines, whole.Machine)
+		samePlace := !whole.HasPlace() || len(inc.Machines) == 0 || slices.Contains(inc.Machines, whole.Machine)
 		if samePlace || inc.Widened(limit.EpisodeGap).Touches(during) {
 			return inc
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/diagnose/request"
+	"github.com/klogtrace/klogtrace/parser"
 )
 
 // A Strength says what a claim rests on. The strongest claim wins.
@@ -105,6 +106,14 @@ func (f *Finding) Whole() *Finding {
 // Matter returns what keeps its incident apart from others of its cause.
 func (f *Finding) Matter() string { return f.Cause.MatterOf(f.Subject) }
 
+// HasPlace reports whether like trouble on another machine would be another's. A client's trouble shows
+// on whichever server it calls, and a wait of the store is felt by every member.
+func (f *Finding) HasPlace() bool {
+	ofMachine := f.Cause.Local || f.Cause.PerMachine || f.Cause.Effects&BlocksStore != 0
+	feltByAll := f.Cause.Vague && f.Everywhere
+	return f.Machine != "" && ofMachine && !feltByAll
+}
+
 // IsError reports whether it is more than a slow request.
 func (f *Finding) IsError() bool { return f.Request == nil || f.Request.Failed || !f.Request.Slow }
 
@@ -112,6 +121,8 @@ func (f *Finding) effects() Effect {
 	switch {
 	case f.NoEffects:
 		return 0
+	case f.Cause.Effects == HoldsSeats && f.Duration() < parser.SlowAfter:
+		return 0 // what fails at once holds no seat
 	case f.Only != 0:
 		return f.Only
 	}

@@ -17,6 +17,7 @@ var _ = register(&Cause{
 	Evidence: "A quarter of a list spent on encoding; `grpc: message too large`",
 	Next:     "Have the client page with limit, narrow by namespace or selector, or watch instead of listing again. Delete objects that nobody needs.",
 	SetOffBy: load,
+	Effects:  HoldsSeats,
 
 	Recognises: ofKind(parser.KindListTooLarge),
 	PassedOn:   true,

@@ -60,6 +60,7 @@ type Sign struct {
 	//	lease_failure        why the call failed, or "" if none was made
 	//	watch_cache_behind   the version that the cache is at
 	//	aggregated_api_…     what it holds up
+	//	admission_denial     the namespace
 	//	flag                 the value
 	//	change               "created", "changed" or "deleted"
 	//	process_exit         the last words
@@ -120,6 +121,8 @@ func readTrouble(ev *event.Event, s *Sign) bool {
 			s.Signal = Signal{Kind: KindForbidden, Subject: user}
 		}
 		return !isOwnRateLimit(ev)
+	case parser.KindAdmissionDenial:
+		s.Detail = namespaceIn(textOf(ev))
 	case parser.KindProcessExit:
 		s.Detail = cmp.Or(ev.Field("err"), ev.Field("error"), ev.Message)
 		// This is how a scheduler without leader election ends when it is asked to.
@@ -246,6 +249,16 @@ func forbiddenUser(text string) string {
 		return ""
 	}
 	return user
+}
+
+// namespaceIn returns "shop" for a controller's `sync "shop/web" failed with pods "web-1" is forbidden: …`, or "".
+func namespaceIn(text string) string {
+	before, _, _ := strings.Cut(text, "is forbidden")
+	before, _, found := strings.Cut(before, "/")
+	if !found {
+		return ""
+	}
+	return before[strings.LastIndexAny(before, ` "=`)+1:]
 }
 
 // serviceIn returns "shop/hook" for "https://hook.shop.svc:443/path", or "".
