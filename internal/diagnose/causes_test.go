@@ -288,6 +288,17 @@ func TestRulesTellLookAlikesApart(t *testing.T) {
 			c.steadyTraffic("cp-1", 0, 20)
 			frozenWrites(c)
 		}},
+		{"a 503 at a thaw is not the aggregated API's", "apiserver_stalled degraded [cp-1] 0/1", func(c *cluster) {
+			c.steadyTraffic("cp-1", 0, 20)
+			c.audit("cp-1", call{start: 30, seconds: 0.01, verb: "list", path: "/apis/metrics.k8s.io/v1beta1/pods", status: 503})
+			c.steadyTraffic("cp-1", 30, 50)
+			c.steadyTraffic("cp-2", 0, 50)
+		}},
+		{"a short pause in the traffic is no freeze of longer waits", "unknown notice [cp-1] 2/0", func(c *cluster) {
+			c.steadyTraffic("cp-1", 0, 10)
+			c.steadyTraffic("cp-1", 11, 20)
+			c.audits(0.01, 10, 10.015, call{seconds: 2.4})
+		}},
 		{"a stray dial does not rename a stall", "etcd notice [cp-1] 4/0", func(c *cluster) {
 			c.stall("cp-1", 0, 2)
 			c.error("cp-1"+server, 1, dialFailed)

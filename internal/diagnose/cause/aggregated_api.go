@@ -52,11 +52,11 @@ func findUnavailableAPIs(s *Scene, lines []*Finding) []*Finding {
 	return lines
 }
 
-func blameAggregatedAPI(_ *Scene, r *Request) Claim {
+func blameAggregatedAPI(s *Scene, r *Request) Claim {
 	passedOn := r.Spent().Total > 0 && r.Spent().Serializing == 0
 	switch {
 	case !r.IsExtension():
-	case r.Status == http.StatusServiceUnavailable && r.Records[0].Error == "":
+	case r.Status == http.StatusServiceUnavailable && r.Records[0].Error == "" && !s.justThawed(r):
 		c := claim(Named, r.APIGroup, "Requests for a group that the API server only passes on got a bare 503.")
 		c.Harmless = r.Resource == "" // clients probe every group, whether they need it or not
 		return c

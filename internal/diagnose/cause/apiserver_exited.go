@@ -20,7 +20,7 @@ var _ = register(&Cause{
 	PerMachine: true,
 	SetOffBy:   restarts,
 
-	Effects:     serverDownEffects,
+	Effects:     serverDownEffects | RestartsServer,
 	FollowsFrom: StarvesServer,
 	Local:       true,
 	Lag:         limit.Election,

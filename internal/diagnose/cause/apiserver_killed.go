@@ -21,7 +21,7 @@ var _ = register(&Cause{
 	PerMachine: true,
 	SetOffBy:   append(slices.Clone(load), observe.ChangeVersion, observe.ChangeFlag),
 
-	Effects:     serverDownEffects,
+	Effects:     serverDownEffects | RestartsServer,
 	FollowsFrom: StarvesServer,
 	Local:       true,
 	Lag:         limit.Election,

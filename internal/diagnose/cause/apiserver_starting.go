@@ -19,7 +19,11 @@ var _ = register(&Cause{
 	Next:       "Nothing, if it has stopped. Have the load balancer probe /readyz, so that a server gets no requests until it is ready.",
 	PerMachine: true,
 	SetOffBy:   restarts,
-	Effects:    serverDownEffects,
+
+	Effects:     serverDownEffects,
+	FollowsFrom: RestartsServer,
+	Lag:         limit.Settling,
+	Local:       true,
 
 	Finds: findRestarts,
 	Blames: func(s *Scene, r *Request) Claim {

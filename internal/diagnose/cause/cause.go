@@ -75,6 +75,7 @@ const (
 	ClosesMember                        // a member of etcd takes no connections
 	TakesMember                         // etcd is short of a member
 	StarvesServer                       // the API server cannot start, or fails its probes
+	RestartsServer                      // the API server has to start again
 	StopsControllers                    // no controller runs, and then one runs on stale data
 )
 

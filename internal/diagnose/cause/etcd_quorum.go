@@ -2,7 +2,6 @@ package cause
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
@@ -49,16 +48,12 @@ func appendLostQuorum(s *Scene, found []*Finding, since time.Time, missed []abse
 	f := &Finding{Span: span, Everywhere: true, Unresolved: firstBack.Open, Recovered: !firstBack.Open}
 	f.Claim = claim(Named, "", "A member missed %d of its %d peers for %s, and had no leader.", len(missed), s.Plane.MemberCount()-1, short(span.Duration()))
 	f.Severity = Outage
-	var unnamed []string
 	for _, a := range missed {
 		f.Proof = append(f.Proof, a.Proof)
 		if member, known := s.Plane.Member(a.Peer); known {
 			f.Servers = append(f.Servers, member.Server)
-		} else {
-			unnamed = append(unnamed, a.Peer)
 		}
 	}
-	f.Subject = strings.Join(unnamed, ", ")
 	if leaderless != nil {
 		f.Proof = append(f.Proof, leaderless)
 	}

@@ -24,7 +24,9 @@ var freezes = newFact(func(s *Scene) map[string]*observe.Cover {
 			if silence.Duration() < limit.ShortestSilence || len(caught) < 2 || 2*len(caught) < len(waiting) || waitedInTurn(caught) {
 				continue
 			}
-			if !heldAtUnrelatedSteps(caught) && !trafficStopped(s, machine, silence) {
+			// A pause in light traffic may fall within any longer wait.
+			fillsAWait := slices.ContainsFunc(caught, func(r *Request) bool { return r.ShareOf(silence.Duration()) >= limit.Most })
+			if !heldAtUnrelatedSteps(caught) && (!fillsAWait || !trafficStopped(s, machine, silence)) {
 				continue
 			}
 			for _, r := range caught {
@@ -137,4 +139,11 @@ func (s *Scene) mayHaveBeenStopped(r *Request) bool {
 	// If every audited request waits for etcd, none is quick, but they keep arriving.
 	silence := s.Plane.Alive(r.Machine, r.Span).Silence
 	return !answeredOthers && r.ShareOf(silence.Duration()) > limit.SilentShare
+}
+
+// justThawed reports whether a request came as a busy server's silence ended. Its client has left by then, so what the server passes on fails.
+func (s *Scene) justThawed(r *Request) bool {
+	silence := s.Plane.Alive(r.Machine, observe.EndingAt(r.Start, limit.LongSilence+limit.StallGap)).Silence
+	wasBusy := s.Plane.Quick(r.Machine, observe.EndingAt(r.Start, limit.HarmWindow)).Beats >= int(limit.Lasting.Seconds())
+	return silence.Duration() >= limit.LongSilence && wasBusy
 }
