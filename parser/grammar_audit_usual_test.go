@@ -12,11 +12,11 @@ import (
 
 // damage replaces, removes or repeats a few bytes of a text, or leaves it whole.
 func damage(random *rand.Rand, text string) string {
-	const telling = `"\,:{}[] 0169Z.T-`
+	const marks = `"\,:{}[] 0169Z.T-`
 	at := random.IntN(len(text))
 	switch random.IntN(4) {
 	case 0:
-		return text[:at] + string(telling[random.IntN(len(telling))]) + text[at+1:]
+		return text[:at] + string(marks[random.IntN(len(marks))]) + text[at+1:]
 	case 1:
 		return text[:at] + text[min(at+random.IntN(40), len(text)):]
 	case 2:

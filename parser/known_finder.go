@@ -4,11 +4,15 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/bits"
+	"strings"
 )
 
-// A wordFinder tells in one pass which of up to 64 patterns a text may have. It looks only at
+// A wordFinder tells in one pass which of up to 64 patterns a text has. It looks only at
 // every fourth position: wherever a pattern stands, one of its first four bytes is at such a position.
-type wordFinder [1 << finderBits]rowSet
+type wordFinder struct {
+	patterns []string
+	bySample [1 << finderBits]rowSet
+}
 
 const (
 	finderBits = 12
@@ -23,10 +27,10 @@ func newWordFinder(patterns []string) *wordFinder {
 	if len(patterns) > 64 {
 		panic("more patterns than a rowSet has bits")
 	}
-	finder := new(wordFinder)
+	finder := &wordFinder{patterns: patterns}
 	for row, pattern := range patterns {
 		for offset := range sampleLen {
-			finder[hashSample(pattern[offset:offset+sampleLen])] |= 1 << row
+			finder.bySample[hashSample(pattern[offset:offset+sampleLen])] |= 1 << row
 		}
 	}
 	return finder
@@ -37,12 +41,27 @@ func hashSample(sample string) uint32 {
 	return binary.LittleEndian.Uint32([]byte(sample)) * spread >> (32 - finderBits)
 }
 
-// candidates returns every pattern that is in a text, and a few that are not.
-func (f *wordFinder) candidates(text string) (rows rowSet) {
-	for ; len(text) >= sampleLen; text = text[sampleLen:] {
-		rows |= f[hashSample(text[:sampleLen])]
+// find returns the patterns that are in a text.
+func (f *wordFinder) find(text string) (found rowSet) {
+	for at := 0; at+sampleLen <= len(text); at += sampleLen {
+		if rows := f.bySample[hashSample(text[at:at+sampleLen])]; rows != 0 {
+			found |= f.startingAt(text[max(at-sampleLen+1, 0):], rows&^found)
+		}
 	}
-	return rows
+	return found
+}
+
+// startingAt returns those of some patterns that start within the first sample of a text.
+func (f *wordFinder) startingAt(text string, rows rowSet) (found rowSet) {
+	for row := range rows.all() {
+		pattern := f.patterns[row]
+		for start := range sampleLen {
+			if text[start] == pattern[0] && strings.HasPrefix(text[start:], pattern) {
+				found |= 1 << row
+			}
+		}
+	}
+	return found
 }
 
 // all yields the rows, lowest first.

@@ -29,9 +29,9 @@ func quotations() []quotation {
 		{"the object provided is unrecognized", nil},
 		// What a webhook or a policy says of an object.
 		{"denied the request: ", nil}, {"denied request: ", nil}, {"an error on the server (", nil},
-		{"rejected by webhook ", dropAfterName},
+		{"rejected by webhook ", dropAfterName}, {"Failed to set admission audit annotation ", nil},
 		// Whole objects and bodies.
-		{"{TypeMeta:", nil}, {"{ObjectMeta:", nil}, {"Unstructured{Object:", nil}, {"&Container{", nil},
+		{"{TypeMeta:", nil}, {"{ObjectMeta:", nil}, {"Unstructured{Object:", nil}, {"&Container{", nil}, {"[]uint8{", nil}, {"[]byte{", nil},
 		{"Request Body: ", nil}, {"Response Body: ", nil}, {"Request Body:\n", nil}, {"Response Body:\n", nil},
 		{"logging error output: ", nil},
 		// The objects that kine and old releases of etcd were asked to store.
@@ -61,9 +61,9 @@ func init() {
 // arguments of an exec, and of the query of a proxied request. A Parser does this to every event.
 func WithoutValues(text string) string {
 	hasQuery := false
-	for row := range valueFinder.candidates(text).all() {
+	for row := range valueFinder.find(text).all() {
 		if row >= len(knownQuotations) {
-			hasQuery = hasQuery || strings.Contains(text, queryMarks[row-len(knownQuotations)])
+			hasQuery = true
 		} else {
 			text = knownQuotations[row].dropFrom(text)
 		}

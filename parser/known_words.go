@@ -16,7 +16,7 @@ func (p *Parser) matchWords() {
 		return
 	}
 	inSaid, inFailure := searchedPart(p.said), searchedPart(failure)
-	for row := range (failureFinder.candidates(inSaid) | failureFinder.candidates(inFailure)).all() {
+	for row := range (failureFinder.find(inSaid) | failureFinder.find(inFailure)).all() {
 		known := &matchersOfWords[row]
 		if p.matchWordsIn(known, inSaid, p.said) || p.matchWordsIn(known, inFailure, failure) {
 			return

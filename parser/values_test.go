@@ -16,6 +16,8 @@ func TestWithoutValues(t *testing.T) {
 		`/api/v1/namespaces/a/services/proxy?timeout=5s`:                      `/api/v1/namespaces/a/services/proxy?timeout=5s`,
 		`Job "a" is invalid: spec.template: Invalid value: {"env":"SECRET"}`:  `Job "a" is invalid: spec.template: Invalid value: …`,
 		`container &Container{Env:[]EnvVar{{Value:SECRET}}} start failed`:     `container &Container{…`,
+		`obj: &v1.WatchEvent{Object:runtime.RawExtension{Raw:[]uint8{0x53}}}`: `obj: &v1.WatchEvent{Object:runtime.RawExtension{Raw:[]uint8{…`,
+		`Failed to set admission audit annotation w/k to SECRET for mutating`: `Failed to set admission audit annotation …`,
 		`error in txn put:<key:"/a" value:"SECRET" > : context canceled`:      `error in txn put:<key:"/a" value:… > : context canceled`,
 		`Slow SQL (total time: 1s): INSERT values(?) : [[/a [83 69 67]]]`:     `Slow SQL (total time: 1s): INSERT values(?) : …`,
 		status + `&errors.errorString{s:"map: map[a:SECRET] has no key"}`:     status + "map…",

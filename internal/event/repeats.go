@@ -12,12 +12,12 @@ const repeatWindow = 1 << 15
 // nearly in order, so a short look back usually settles it. A map of every
 // entry would cost a twentieth of the plugin's time.
 type repeats struct {
-	entries []sighting
+	entries []seenEntry
 	index   map[uint64]uint32 // the latest number of each hash in entries[:indexed]
 	indexed int
 }
 
-type sighting struct {
+type seenEntry struct {
 	hash   uint64
 	latest int64 // the latest time up to this entry
 	number uint32
@@ -26,7 +26,7 @@ type sighting struct {
 // count returns how often a hash has come before.
 func (r *repeats) count(hash uint64, at time.Time) uint32 {
 	r.makeRoom()
-	s := sighting{hash: hash, latest: at.UnixMicro()}
+	s := seenEntry{hash: hash, latest: at.UnixMicro()}
 	s.number = r.numberOf(hash, s.latest)
 	r.add(s)
 	return s.number
@@ -35,7 +35,7 @@ func (r *repeats) count(hash uint64, at time.Time) uint32 {
 // skip takes the place of an entry, so that the window ends where it would have.
 func (r *repeats) skip() {
 	r.makeRoom()
-	r.add(sighting{latest: math.MinInt64})
+	r.add(seenEntry{latest: math.MinInt64})
 }
 
 func (r *repeats) makeRoom() {
@@ -46,7 +46,7 @@ func (r *repeats) makeRoom() {
 	}
 }
 
-func (r *repeats) add(s sighting) {
+func (r *repeats) add(s seenEntry) {
 	if n := len(r.entries); n > 0 {
 		s.latest = max(s.latest, r.entries[n-1].latest)
 	}

@@ -141,8 +141,8 @@ func (c *Chain) Event(writer func() string, ev *event.Event) {
 	}
 	fate := c.filter.fateOf(ev)
 	c.shape(ev)
-	if wait, bears := stall.WaitOf(writer, ev); bears {
-		c.Finish(c.Stalls(wait)...)
+	if stall.IsWait(ev) {
+		c.Finish(c.Stalls(stall.WaitOf(writer(), ev))...)
 	}
 	c.finish(ev, fate)
 }

@@ -59,7 +59,7 @@ func (p *place) looksLikeName(start, end int) bool {
 	case !isLower:
 		return strings.HasSuffix(before, "Kind=") || isQuotedAlone(before, after)
 	case strings.Contains(token, "-"):
-		return !strings.HasPrefix(token, "--") && !strings.HasPrefix(after, `":`) // a flag, or a key of JSON
+		return !strings.HasPrefix(token, "--") && !isJSONKey(before, after) // the first is a flag
 	}
 	return p.Holds == event.Value && token == p.text || isQuotedAlone(before, after) || followsNameWord(before) && !strings.HasPrefix(after, ":")
 }
@@ -71,7 +71,13 @@ func (s *search) isInSourcePath(at int) bool {
 
 func isQuotedAlone(before, after string) bool {
 	return before != "" && after != "" && strings.Contains(`"" '' [] [, ,] ,,`, before[len(before)-1:]+after[:1]) &&
-		before[len(before)-1] != ' ' && after[0] != ' ' && !strings.HasPrefix(after, `":`)
+		before[len(before)-1] != ' ' && after[0] != ' ' && !isJSONKey(before, after)
+}
+
+// isJSONKey tells {"name": from the object in `on resourcequotas "name": the object has been modified`.
+func isJSONKey(before, after string) bool {
+	opening := strings.TrimRight(strings.TrimSuffix(before, `"`), " \t\n")
+	return strings.HasPrefix(after, `":`) && (strings.HasSuffix(opening, "{") || strings.HasSuffix(opening, ","))
 }
 
 func followsNameWord(before string) bool {

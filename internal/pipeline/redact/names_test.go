@@ -15,6 +15,7 @@ func TestAllReplacesNamesAndKeepsThoseOfKubernetes(t *testing.T) {
 		{`/apis/orchard.example/v1/namespaces/shop/pears/conference/status`, `/apis/<name>.<name>/v1/namespaces/<name>/<name>/<name>/status`},
 		{`/api/v1/pods?labelSelector=app%3Dcart&limit=500&timeout=5m2s`, `/api/v1/pods?labelSelector=app%3D<name>&limit=500&timeout=5m2s`},
 		{`sync "shop/web-7fc79" failed: configmaps "prices" not found in shop`, `sync "<name>/<name>" failed: configmaps "<name>" not found in <name>`},
+		{`on resourcequotas "compute": modified, {"app-name":1, "size":2}`, `on resourcequotas "<name>": modified, {"app-name":1, "size":2}`},
 		{`deletion of namespace pebble failed`, `deletion of namespace <name> failed`},
 		{`Post "https://hook.acme.com:443/validate": lookup hook.acme.com`, `Post "https://<name>.<name>.com:443/validate": lookup <name>.<name>.com`},
 		{`User "system:node:elm" and User "system:serviceaccount:shop:web"`, `User "system:node:<name>" and User "<user>"`},

@@ -19,13 +19,15 @@ type Wait struct {
 	isRequest, leaderLease bool
 }
 
-// WaitOf returns the Wait of a trace, and false for any event that has no bearing on stalls.
-func WaitOf(writer func() string, ev *event.Event) (Wait, bool) {
-	if ev.Trace == nil || ev.Trace.Start.IsZero() || ev.Cause == nil {
-		return Wait{}, false
-	}
+// IsWait reports whether an event has a bearing on stalls.
+func IsWait(ev *event.Event) bool {
+	return ev.Trace != nil && ev.Cause != nil && !ev.Trace.Start.IsZero()
+}
+
+// WaitOf returns the Wait of such an event. The writer names the process that logged it.
+func WaitOf(writer string, ev *event.Event) Wait {
 	w := Wait{
-		writer: writer(), server: ev.Server, stream: ev.Stream, origin: ev.Origin, id: ev.ID,
+		writer: writer, server: ev.Server, stream: ev.Stream, origin: ev.Origin, id: ev.ID,
 		start: ev.Trace.Start, end: ev.Trace.Start.Add(ev.Trace.Duration), class: ev.Cause.Class, number: ev.Trace.Number,
 		leaderLease: ev.Lease != nil && ev.Lease.Role == parser.RoleLeader,
 	}
@@ -33,7 +35,7 @@ func WaitOf(writer func() string, ev *event.Event) (Wait, bool) {
 		w.isRequest = true
 		w.component = ev.Request.Component
 	}
-	return w, true
+	return w
 }
 
 func (w *Wait) onStorage() bool { return w.class == parser.ClassEtcd || w.class == parser.ClassStorage }
