@@ -186,9 +186,12 @@ func (r *Request) ListsByWatch() bool {
 
 // Unpaged reports whether the request is a list that sets no limit.
 func (r *Request) Unpaged() bool {
+	if r.Verb != "LIST" {
+		return false
+	}
 	_, query, _ := strings.Cut(r.URL, "?")
 	hasLimit := strings.HasPrefix(query, "limit=") || strings.Contains(query, "&limit=")
-	return r.Verb == "LIST" && (!hasLimit || hasParameter(r.URL, "limit=0"))
+	return !hasLimit || hasParameter(r.URL, "limit=0")
 }
 
 // hasParameter reports whether the query of a URL has a "name=value".

@@ -83,21 +83,12 @@ func (p *Parser) matchStart() bool {
 	printed := len(p.event.Fields)
 	for i := range matchers {
 		m := &matchers[i]
-		if !m.mayMatch(p.said) {
-			continue
-		}
 		if rest, ok := m.match(p, p.said); ok && p.accept(&m.knownMessage, rest) {
 			return true
 		}
 		p.event.Fields = p.event.Fields[:printed]
 	}
 	return false
-}
-
-// mayMatch looks at one byte, which rules out most of the patterns that have a message's first.
-func (m *matcher) mayMatch(message string) bool {
-	last := len(m.literals[0]) - 1
-	return last < len(message) && message[last] == m.literals[0][last]
 }
 
 func (m *matcher) match(p *Parser, message string) (rest string, ok bool) {

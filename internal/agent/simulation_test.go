@@ -220,7 +220,6 @@ func TestSimulationOfSummaries(t *testing.T) {
 		s := newScenario(seed)
 		s.options = append(s.options, "keep_raw", "off", "audit_keep", "slow,failed")
 		s.poison, s.bad, s.fillsDisk, s.chunks = "", "", false, nil
-		s.reorders = s.reorders && !s.kills
 		var lines []string
 		for at := time.Duration(0); at < 3*time.Minute; at += 20 * time.Second {
 			lines = append(lines, testlog.AuditRequest{At: at}.Repeated(1+s.random.IntN(8), 2*time.Second)...)

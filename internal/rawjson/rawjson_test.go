@@ -43,13 +43,9 @@ func FuzzStringAgainstStandard(f *testing.F) {
 
 func FuzzNumbersAgainstStandard(f *testing.F) {
 	for _, n := range []int64{0, 1, -1, 1e3, 1e6, 598963421, -1276e6, 1774893486932134000, 1774893480e9, 1767225599999999999} {
-		f.Add(n, int64(1e9))
+		f.Add(n)
 	}
-	f.Fuzz(func(t *testing.T, nanos, later int64) {
-		var clock Clock
-		for _, at := range []time.Time{time.Unix(0, nanos), time.Unix(0, nanos).Add(time.Duration(later))} {
-			testlog.Expect(t, "time", string(clock.AppendTime(nil, at)), strconv.Quote(at.UTC().Format(time.RFC3339Nano)))
-		}
+	f.Fuzz(func(t *testing.T, nanos int64) {
 		millis := AppendMillis(nil, time.Duration(nanos))
 		back, err := time.ParseDuration(string(millis) + "ms")
 		if err != nil || int64(back) != nanos || !json.Valid(millis) {

@@ -151,45 +151,6 @@ func AppendMillis(dst []byte, d time.Duration) []byte {
 	return dst
 }
 
-// A Clock writes times as time.RFC3339Nano does in UTC. It is several times
-// faster while they fall on one day. The zero value is ready.
-type Clock struct {
-	day  int64
-	date []byte
-}
-
-// AppendTime appends a time as a JSON string.
-func (c *Clock) AppendTime(dst []byte, t time.Time) []byte {
-	const secondsInDay = 24 * 60 * 60
-	second := t.Unix() - c.day
-	if c.date == nil || second < 0 || second >= secondsInDay {
-		c.day = t.Truncate(24 * time.Hour).Unix()
-		c.date = t.UTC().AppendFormat(c.date[:0], `"2006-01-02T`)
-		second = t.Unix() - c.day
-	}
-	s, n := uint32(second), uint32(t.Nanosecond())
-	dst = append(dst, c.date...)
-	dst = binary.LittleEndian.AppendUint64(dst, pairs[s/3600]|':'<<16|pairs[s/60%60]<<24|':'<<40|pairs[s%60]<<48)
-	dst = append(dst, '.')
-	dst = binary.LittleEndian.AppendUint64(dst, pairs[n/1e7]|pairs[n/1e5%100]<<16|pairs[n/1e3%100]<<32|pairs[n/10%100]<<48)
-	if n%10 != 0 {
-		return append(dst, byte('0'+n%10), 'Z', '"')
-	}
-	if n == 0 {
-		return append(dst[:len(dst)-len(".00000000")], 'Z', '"')
-	}
-	trailingZeros := bits.LeadingZeros64(binary.LittleEndian.Uint64(dst[len(dst)-8:])^eachByte*'0') / 8
-	return append(dst[:len(dst)-trailingZeros], 'Z', '"')
-}
-
-// pairs holds the two digits of each number below 100, the first in the low byte.
-var pairs = func() (table [100]uint64) {
-	for n := range table {
-		table[n] = uint64('0'+n/10) | uint64('0'+n%10)<<8
-	}
-	return table
-}()
-
 // Keys hands out the keys of one object. Elasticsearch refuses a document that
 // repeats a key, and other readers silently keep one of the values.
 type Keys struct {

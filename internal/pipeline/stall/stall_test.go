@@ -12,10 +12,10 @@ import (
 )
 
 func observe(d *Detector, writer string, ev *parser.Event, now time.Duration) []*event.Event {
-	w, bears := WaitOf(func() string { return writer }, &event.Event{Event: ev})
-	if !bears {
+	if !IsWait(&event.Event{Event: ev}) {
 		return nil
 	}
+	w := WaitOf(writer, &event.Event{Event: ev})
 	return d.Observe(&w, now)
 }
 

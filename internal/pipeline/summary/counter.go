@@ -32,9 +32,11 @@ type auditLog struct {
 	open []*minute
 	// restored are the summaries that were open when the last run ended.
 	restored []*event.Event
-	// closed are the stretches of the latest summaries, and earlier those of the runs before this one.
-	closed, earlier []stretch
-	lastSeen        time.Duration
+	// earlier is what the runs before this one have counted. counted adds this run's chunks, but for the latest.
+	earlier, counted stretches
+	latest           stretch
+	latestChunk      event.ID
+	lastSeen         time.Duration
 	// isSaved says that state_dir has the log as it is, and wasSaved that it has it at all.
 	isSaved, wasSaved bool
 }
@@ -46,9 +48,10 @@ func (c *Counter) Add(r *Record, now time.Duration) (ended []*event.Event) {
 		ended = c.makeRoom()
 		l = c.newLog(r.log)
 	}
-	if l.wasCounted(r) {
+	if l.earlier.hold(r.at) {
 		return ended
 	}
+	l.noteCounted(r)
 	l.lastSeen = now
 	l.isSaved = false
 	l.minuteOf(r).add(r)
@@ -127,7 +130,6 @@ func (l *auditLog) close(ended []*event.Event, isDue func(*minute) bool) []*even
 			return false
 		}
 		ended = append(ended, m.summaries()...)
-		l.closed = latest(append(l.closed, m.stretch))
 		l.isSaved = false
 		return true
 	})

@@ -52,7 +52,7 @@ func newMinute(log logName, first *Record) *minute {
 	origin := *first.origin
 	origin.Keys, _, _ = strings.Cut(origin.Keys, `,"record":`) // those are of one record
 	return &minute{
-		stretch: stretch{first.at.UnixMicro(), first.at.UnixMicro()}, log: log, start: first.at.Truncate(event.SummaryLength),
+		stretch: stretchAt(first.at), log: log, start: first.at.Truncate(event.SummaryLength),
 		origin: &origin, attributes: slices.Clone(first.attributes),
 		calls: make(map[call]*tally), heartbeats: make(map[string]*event.Heartbeats),
 	}
@@ -64,8 +64,7 @@ func (m *minute) isFull() bool {
 
 func (m *minute) add(r *Record) {
 	m.records++
-	m.First = min(m.First, r.at.UnixMicro())
-	m.Last = max(m.Last, r.at.UnixMicro())
+	m.stretch = m.join(stretchAt(r.at))
 	offset := r.at.Sub(m.start)
 	m.alive.Set(offset)
 	m.alive.Set(offset - r.took)

@@ -11,21 +11,6 @@ import (
 	"github.com/klogtrace/klogtrace/internal/event"
 )
 
-// A stretch is the part of a log that one minute has counted, in Unix microseconds.
-type stretch struct{ First, Last int64 }
-
-// latest bounds a list of stretches. It leaves an hour of a quiet log.
-func latest(stretches []stretch) []stretch {
-	const most = 60
-	return stretches[max(len(stretches)-most, 0):]
-}
-
-// wasCounted recognises a record that Fluent Bit reads again after a restart. That comes in a new chunk, so nothing else would.
-func (l *auditLog) wasCounted(r *Record) bool {
-	at := r.at.UnixMicro()
-	return slices.ContainsFunc(l.earlier, func(s stretch) bool { return at <= s.Last && at >= s.First })
-}
-
 // Saved is some of a Counter's logs, as state_dir holds them. A later value of a key replaces an earlier one, and an empty one removes it.
 type Saved map[string][]byte
 
@@ -33,7 +18,7 @@ type Saved map[string][]byte
 type savedLog struct {
 	Name    logName
 	Open    []savedSummary // as they would be if their minutes ended now
-	Counted []stretch
+	Counted stretches
 }
 
 type savedSummary struct {
@@ -74,13 +59,14 @@ func (c *Counter) Save(evenIfSaved bool) Saved {
 }
 
 func (l *auditLog) save() []byte {
-	state := savedLog{Name: l.name, Counted: slices.Concat(l.earlier, l.closed)}
+	state := savedLog{Name: l.name, Counted: l.counted}
+	if l.latest != (stretch{}) {
+		state.Counted = slices.Clone(l.counted).with(l.latest)
+	}
 	open := slices.Clone(l.restored)
 	for _, m := range l.open {
 		open = append(open, m.summaries()...)
-		state.Counted = append(state.Counted, m.stretch)
 	}
-	state.Counted = latest(state.Counted)
 	var encoder event.Encoder
 	for _, ev := range open {
 		state.Open = append(state.Open, savedSummary{string(encoder.Append(nil, ev)), ev.Origin.Server, ev.Origin.Stream})
@@ -107,6 +93,7 @@ func (c *Counter) restoreLog(encoded []byte) error {
 	}
 	l := c.newLog(state.Name)
 	l.earlier = state.Counted
+	l.counted = slices.Clone(state.Counted)
 	for _, open := range state.Open {
 		ev, err := event.Decode(open.Line)
 		if err != nil {
