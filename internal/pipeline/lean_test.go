@@ -156,6 +156,6 @@ func TestLeanEventsGiveTheSameDiagnosis(t *testing.T) {
 	timeOf := func(line string) string { return line[strings.Index(line, "stageTimestamp"):] }
 	slices.SortFunc(lines, func(a, b string) int { return strings.Compare(timeOf(a), timeOf(b)) })
 	whole := strings.Join(diagnosisOf(newRig(t, ""), lines), "\n")
-	testlog.ExpectContains(t, whole, "request_flood", "[loop]", "forbidden", " 200 [bob]")
+	testlog.ExpectContains(t, whole, "request_flood", "[loop]", "forbidden degraded 0 200")
 	testlog.Expect(t, "the diagnosis", strings.Join(diagnosisOf(leanRig(t), lines), "\n"), whole)
 }

@@ -41,7 +41,7 @@ func FuzzStringAgainstStandard(f *testing.F) {
 	})
 }
 
-func FuzzNumbersAgainstStandard(f *testing.F) {
+func FuzzMillis(f *testing.F) {
 	for _, n := range []int64{0, 1, -1, 1e3, 1e6, 598963421, -1276e6, 1774893486932134000, 1774893480e9, 1767225599999999999} {
 		f.Add(n)
 	}
