@@ -39,6 +39,7 @@ test: build $(BIN)/host
 	go -C test test -race -count=1 -v ./endtoend ./generated ./layout ./release
 
 test-integration: build $(BIN)/host
+	go test -tags integration -timeout 20m ./internal/agent/... ./internal/diagnose ./internal/input
 	go -C test test -count=1 -v -timeout 40m -tags integration ./integration
 
 chaos: build
@@ -49,9 +50,9 @@ bench: build $(BIN)/host
 
 lint: $(GOLANGCI)
 	@$(call need,npx,Node.js and npm to check the types of the script in the report)
-	go vet ./...
+	go vet -tags integration ./...
 	go -C test vet -tags integration,chaos ./...
-	$(GOLANGCI) run ./...
+	$(GOLANGCI) run --build-tags integration ./...
 	cd test && $(GOLANGCI) run --build-tags integration,chaos ./...
 	npx --yes --package typescript@5.9.3 tsc --noEmit --allowJs --checkJs --strict --target es2022 internal/report/page/*.js
 
@@ -60,6 +61,7 @@ $(GOLANGCI):
 
 docs:
 	go test ./internal/config -run TestReferenceIsCurrent -update
+	go test ./internal/diagnose -run TestTableOfCausesIsCurrent -update
 
 dist:
 	@$(call need,goreleaser,GoReleaser 2.11 or later)

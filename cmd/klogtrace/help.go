@@ -43,7 +43,9 @@ func (cl *commandLine) writeHelp(command *cobra.Command, _ []string) {
 	for _, section := range slices.Concat([]helpSection{cl.ownSection()}, cl.sections) {
 		fmt.Fprintf(&help, "\n%s:\n", section.title)
 		for _, name := range section.flags {
-			help.WriteString(describeFlag(cl.Lookup(name)))
+			if flag := cl.Lookup(name); !flag.Hidden {
+				help.WriteString(describeFlag(flag))
+			}
 		}
 	}
 	_, _ = io.WriteString(command.OutOrStdout(), help.String())
