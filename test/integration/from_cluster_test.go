@@ -171,8 +171,8 @@ func TestReportFromCluster(t *testing.T) {
 
 		saved, want := filepath.Join(t.TempDir(), "saved.tar.gz"), reportOnFiles(t, "prod="+dir)
 		stdout, _ := run("report", 0, "--json", "--fail-on", "unreadable", "--save", saved)
-		testlog.Expect(t, "findings", findingsOf(t, []byte(stdout)), want)
-		testlog.Expect(t, "findings in the archive", reportOnFiles(t, saved), want)
+		findingsOf(t, []byte(stdout)).expect(t, want)
+		reportOnFiles(t, saved).expect(t, want)
 
 		stdout, _ = run("parse", 0, "--context", "prod,proxied")
 		for _, name := range []string{"prod", "proxied"} {

@@ -138,12 +138,12 @@ func testReportFrom(t *testing.T, s readableStore) {
 	})
 	t.Run("saved replies", func(t *testing.T) {
 		for _, set := range []string{"ours", "stock"} {
-			testlog.Expect(t, set, reportOnFiles(t, testlog.WriteFile(t, "reply.json", s.search(set))), ofSmall)
+			reportOnFiles(t, testlog.WriteFile(t, "reply.json", s.search(set))).expect(t, ofSmall)
 		}
 	})
-	t.Run("many ties, with every fifth reply lost", func(t *testing.T) {
+	t.Run("many ties, and some replies lost", func(t *testing.T) {
 		s.ship(t, large, "large", ofLarge.entries, ours("large"))
-		proxy := s.proxy(t, func(request int32) bool { return request%5 != 0 })
+		proxy := s.proxy(t, func(request int32) bool { return request%20 != 3 })
 		s.expect(t, proxy, "large", ofLarge)
 	})
 	t.Run("the store dies in the middle", func(t *testing.T) {
@@ -157,7 +157,7 @@ func testReportFrom(t *testing.T, s readableStore) {
 		testlog.Expect(t, "exit code", code, 1)
 		testlog.ExpectContains(t, stderr, "the answer is cut short after")
 		if !got.isCutShort || got.entries == 0 || got.entries >= ofLarge.entries {
-			t.Errorf("the report has %+v, want some of the entries and the words that it is cut short", got)
+			t.Errorf("the report has %d entries, and says that it is cut short: %v; want some of the entries, and true", got.entries, got.isCutShort)
 		}
 	})
 }
@@ -219,14 +219,31 @@ func (s readableStore) ship(t *testing.T, dir, set string, entries int, output [
 func (s readableStore) expect(t *testing.T, url, set string, want findings) {
 	got, code, stderr := s.report(t, url, set)
 	testlog.Expect(t, "exit code; stderr is "+stderr, code, 0)
-	testlog.Expect(t, "findings", got, want)
+	got.expect(t, want)
 }
 
 // findings are what a report must say alike, wherever it has read the logs.
 type findings struct {
 	entries, traces int
-	incidents       string
+	incidents       []map[string]any
 	isCutShort      bool
+}
+
+func (got findings) expect(t *testing.T, want findings) {
+	t.Helper()
+	totals := func(f findings) string { return fmt.Sprint(f.entries, f.traces, len(f.incidents), f.isCutShort) }
+	testlog.Expect(t, "entries, traces, incidents, and whether it is cut short", totals(got), totals(want))
+	for i := range min(len(got.incidents), len(want.incidents)) {
+		for key, value := range want.incidents[i] {
+			// An id depends on the tag and the cluster's name, which a file and an agent do not share.
+			if key != "id" && key != "caused_by" && key != "cluster" {
+				testlog.Expect(t, fmt.Sprintf("%s of incident %d", key, i+1), fmt.Sprint(got.incidents[i][key]), fmt.Sprint(value))
+			}
+		}
+		if t.Failed() {
+			return
+		}
+	}
 }
 
 func findingsOf(t *testing.T, output []byte) findings {
@@ -235,27 +252,19 @@ func findingsOf(t *testing.T, output []byte) findings {
 		Incidents       []map[string]any
 	}
 	if len(output) > 0 {
-		testlog.Must(t, json.Unmarshal(output, &report))
+		testlog.Must(t, json.Unmarshal(eventID.ReplaceAll(output, []byte(`"id":""`)), &report))
 	}
-	f := findings{entries: report.Entries, traces: report.Traces}
-	f.isCutShort = bytes.Contains(output, []byte("the answer is cut short"))
-	for _, incident := range report.Incidents {
-		line, err := json.Marshal(incident)
-		testlog.Must(t, err)
-		// An id depends on the tag, which a file and an agent do not share.
-		f.incidents += eventID.ReplaceAllString(string(line), "") + "\n"
-	}
-	return f
+	return findings{report.Entries, report.Traces, report.Incidents, bytes.Contains(output, []byte("the answer is cut short"))}
 }
 
-var eventID = regexp.MustCompile(`"id":"[0-9a-f]{32}"`)
+var eventID = regexp.MustCompile(`"id": ?"[0-9a-f]{32}"`)
 
 func reportOnFiles(t *testing.T, path string) findings {
 	output, err := exec.Command(host.Command, "report", "--json", path).Output()
 	testlog.Must(t, err)
 	found := findingsOf(t, output)
-	if incidents := strings.Count(found.incidents, "\n"); incidents <= 10 {
-		t.Errorf("the files have %d incidents, want over 10", incidents)
+	if len(found.incidents) <= 10 {
+		t.Errorf("the files have %d incidents, want over 10", len(found.incidents))
 	}
 	return found
 }

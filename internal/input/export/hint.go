@@ -28,10 +28,11 @@ var wrappings = []otherFormat{
 const quotedLine = `(?:(?:"[^"\n]*"|[^"\[{\n]*)[,;\t|] ?)*"(?:Trace\[\d+\]: |[IWEF]\d{4} \d\d:|\{"")`
 
 // damages are what an editor or a browser may have done to a log. Their signs hold from the first line on, which no client writes.
+// Each starts with one ^, or regexp would try it at every byte of the sample.
 var damages = []otherFormat{
 	{regexp.MustCompile(`^[^\n]*\r[^\r\n][^\n]*$`), `has carriage returns in place of newlines; convert it with tr '\r' '\n'`},
 	{regexp.MustCompile(`^\n?([^\x00]\x00){16}`), "is UTF-16 without a BOM; save it as UTF-8"},
-	{regexp.MustCompile(`^[^ ]*\xa0[^ ]*\xa0[^ ]*$|^(?:[^IWEF].*\n){0,9}[IWEF]\d{4} [\d:.]{15} ?\xa0`),
+	{regexp.MustCompile(`^(?:[^ ]*\xa0[^ ]*\xa0[^ ]*$|(?:[^IWEF].*\n){0,9}[IWEF]\d{4} [\d:.]{15} ?\xa0)`),
 		`has no-break spaces, as text from a web page does; copy its raw form, or convert it with sed 's/\xc2\xa0/ /g'`},
 }
 
