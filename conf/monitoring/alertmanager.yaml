@@ -9,7 +9,7 @@ route:
       group_by: [cluster]
       # Long enough for every node to report, so that the root can hold back its symptoms.
       group_wait: 30s
-      group_interval: 1m
+      group_interval: 30s
       repeat_interval: 4h
 
 # An agent that sees one node cannot know that its trouble is a symptom of what another node sees.

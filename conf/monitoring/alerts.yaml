@@ -75,12 +75,12 @@ groups:
           runbook_url: https://github.com/klogtrace/klogtrace/blob/main/docs/monitoring.md#alerts
 
       - alert: KlogtraceDiagnosisIncomplete
-        expr: increase(klogtrace_diagnosis_skipped_events_total[5m]) > 0
+        expr: increase(klogtrace_diagnosis_skipped_events_total{reason!="long_backlog"}[5m]) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: The live diagnosis leaves events out ({{ $labels.reason }}), and may miss an incident.
-          action: Give the agent more CPU, or divide its clusters among several aggregators.
+          action: For out_of_time, check the clocks. Otherwise give the agent more CPU, or divide its clusters among several aggregators.
           runbook_url: https://github.com/klogtrace/klogtrace/blob/main/docs/monitoring.md#alerts
 
       - alert: KlogtraceChunksDamaged

@@ -29,6 +29,7 @@ tests:
       - {series: 'klogtrace_sends_total', values: 0x60}
       - {series: 'klogtrace_retries_total', values: 0 3x19 3+8x40}
       - {series: 'klogtrace_diagnosis_skipped_events_total{reason="overload"}', values: 0 3x19 3+8x40}
+      - {series: 'klogtrace_diagnosis_skipped_events_total{reason="long_backlog"}', values: 0+9x60}
       - {series: 'klogtrace_notifications_total{receiver="webhook", outcome="failed"}', values: 0 3x19 3+8x40}
       - {series: 'klogtrace_notifications_total{receiver="webhook", outcome="sent"}', values: 0+2x60}
     promql_expr_test:

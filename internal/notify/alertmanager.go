@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
@@ -14,7 +15,11 @@ const (
 	// alertLifetime is how long an alert fires without being sent again. It outlasts the restart of an agent.
 	alertLifetime = 4 * time.Minute
 	// resendEvery also brings the alerts back to an Alertmanager that has restarted.
-	resendEvery    = 30 * time.Second
+	resendEvery = 30 * time.Second
+	// lingerFor keeps an alert firing after its incident, so that it outlasts the symptoms that it holds back on other nodes.
+	lingerFor = 10 * time.Second
+	// clockMargin dates a resolution back. Alertmanager ignores one that lies in its own future.
+	clockMargin    = 30 * time.Second
 	maxLabelBytes  = 128
 	defaultRunbook = "https://github.com/klogtrace/klogtrace/blob/main/docs/diagnosis.md"
 )
@@ -44,15 +49,28 @@ func (n *Notifier) updateAlerts(open []*diagnose.Incident, now time.Time) {
 			n.post(alertmanager, key, []alert{n.Firing[key]}, now.Add(alertLifetime))
 		}
 	}
-	for key, resolved := range n.Firing {
-		if wanted[key] {
-			continue
+	for key, firing := range n.Firing {
+		switch {
+		case wanted[key]:
+			n.lastWanted[key] = now
+		case !mayHoldBack(firing) || now.Sub(n.lastWanted[key]) > lingerFor:
+			n.resolve(key, now)
 		}
-		delete(n.Firing, key)
-		if expires := resolved.EndsAt; expires.After(now) {
-			resolved.EndsAt = now
-			n.post(alertmanager, key, []alert{resolved}, expires)
-		}
+	}
+}
+
+func mayHoldBack(a alert) bool {
+	root := cause.Lookup(cause.Name(a.Labels["cause"]))
+	return root != nil && root.Effects != 0
+}
+
+func (n *Notifier) resolve(key string, now time.Time) {
+	resolved := n.Firing[key]
+	delete(n.Firing, key)
+	delete(n.lastWanted, key)
+	if expires := resolved.EndsAt; expires.After(now) {
+		resolved.EndsAt = now.Add(-min(clockMargin, now.Sub(resolved.StartsAt)))
+		n.post(alertmanager, key, []alert{resolved}, expires)
 	}
 }
 

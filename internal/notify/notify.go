@@ -31,8 +31,9 @@ type Notifier struct {
 
 	mu sync.Mutex
 	state
-	unsaved bool
-	saving  sync.Mutex // taken before mu
+	lastWanted map[string]time.Time // when each alert of Firing last had an open incident
+	unsaved    bool
+	saving     sync.Mutex // taken before mu
 
 	closing chan struct{}
 	cancel  context.CancelFunc
@@ -46,7 +47,7 @@ func New(cfg *config.Notifications, env Env) (*Notifier, error) {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	n := &Notifier{env: env, receivers: receivers, closing: make(chan struct{}), cancel: cancel}
+	n := &Notifier{env: env, receivers: receivers, lastWanted: map[string]time.Time{}, closing: make(chan struct{}), cancel: cancel}
 	n.load()
 	for _, r := range receivers {
 		for _, outcome := range []outcome{sent, failed, dropped} {

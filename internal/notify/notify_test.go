@@ -205,3 +205,16 @@ func TestWhatTheOperatorWroteIsKept(t *testing.T) {
 	testlog.ExpectContains(t, posts[0].Text, "in prod.eu: ", "on cp1.ec2.internal.", "Next: "+next)
 	testlog.ExpectContains(t, fmt.Sprint(alerts[0].Labels), "cluster:prod.eu ", "subject:policy.example.com")
 }
+
+func TestTheAlertOfARootOutlastsItsSymptomsOnOtherNodes(t *testing.T) {
+	r := bothReceivers(t)
+	root := incidents{incident(func(inc *diagnose.Incident) { inc.Cause = "etcd_quorum" })}
+	r.Update(root, nil)
+	r.expect("it opens", "degraded firing, opened degraded")
+	r.pass(time.Second)
+	r.Update(nil, root)
+	r.expect("it ends", "ended degraded")
+	r.pass(lingerFor)
+	r.Update(nil, nil)
+	r.expect("a little later", "degraded resolved")
+}

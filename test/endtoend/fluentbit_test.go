@@ -109,21 +109,28 @@ func TestAggregatorParsesForAStockAgent(t *testing.T) {
 	})
 }
 
-func TestAggregatorTakesTheThreeLogsAndNoOther(t *testing.T) {
+func TestAggregatorTakesTheControlPlanesLogsAndNoOther(t *testing.T) {
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 		loki, url := startLoki(t)
 		aggregator, port := startAggregator(t, binary, func(port string) fluentbit.Agent {
 			return binary.Start(t, fluentbit.NewInstall(t), "conf/aggregator.conf", "KLOGTRACE_LISTEN=127.0.0.1", "KLOGTRACE_PORT="+port, "KLOGTRACE_URL="+url)
 		})
 		const containers = "kube.var.log.containers."
-		ours := []string{containers + "kube-apiserver-cp1_kube-system_kube-apiserver-ab12.log", containers + "etcd-cp1_kube-system_etcd-ab12.log", "klog.cp1.audit"}
+		ours := []string{"klog.kube-apiserver-cp1.log.audit"}
+		for _, program := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+			ours = append(ours, containers+program+"-cp1_kube-system_"+program+"-ab12.log")
+		}
 		for _, tag := range append([]string{containers + "audit-0_shop_etcd-ab12.log"}, ours...) {
 			args := slices.Concat(fluentbit.Tail(testlog.WriteFile(t, "log", lineOfNow(tag))), fluentbit.Output("forward", "host", "127.0.0.1", "port", port, "tag", tag))
 			process.Output(t, exec.Command(string(binary), args...))
 		}
-		aggregator.Await("three lines", func() bool { return len(loki.Entries()) >= len(ours) })
+		aggregator.Await("five lines", func() bool { return len(loki.Entries()) >= len(ours) })
 		testlog.Expect(t, "exit code", aggregator.Stop(), 0)
-		testlog.Expect(t, "tags", testlog.Column(testlog.Events(t, loki.Lines()), "tag"), strings.Join(ours, " "))
+		events := testlog.Events(t, loki.Lines())
+		tags := strings.Fields(testlog.Column(events, "tag"))
+		slices.Sort(tags)
+		testlog.Expect(t, "tags", strings.Join(tags, " "), strings.Join(ours, " "))
+		testlog.Expect(t, "the audit log's server", testlog.Column(testlog.Where(events, "tag", ours[0]), "server"), "kube-apiserver-cp1")
 	})
 }
 

@@ -84,23 +84,24 @@ func (am *alertmanager) settings() *config.Notifications {
 }
 
 func TestAlertmanagerMakesOneNotificationOfThreeAgentsAlerts(t *testing.T) {
-	am := startAlertmanager(t, "group_wait: 30s", "group_wait: 3s", "group_interval: 1m", "group_interval: 3s")
+	am := startAlertmanager(t, "group_wait: 30s", "group_wait: 3s", "group_interval: 30s", "group_interval: 3s")
 	testlog.Must(t, notify.Try(t.Context(), am.settings(), 0)[0].Err)
 
 	now := time.Now()
 	seen := func(cause diagnose.Cause, severity diagnose.Severity) *diagnose.Incident {
 		return &diagnose.Incident{
-			ID: string(cause), Cluster: "prod", Cause: cause, Severity: severity, Span: diagnose.Span{Start: now, End: now},
+			ID: string(cause), Cluster: "prod", Cause: cause, Severity: severity, Span: diagnose.Span{Start: now.Add(-time.Minute), End: now},
 			Why: "<!channel> was logged.", Next: "Mend " + string(cause) + ".",
 		}
 	}
+	ahead := func() time.Time { return time.Now().Add(5 * time.Second) } // of Alertmanager's clock
 	var agents []*notify.Notifier
 	for node, open := range map[string][]*diagnose.Incident{
 		"cp1": {seen("etcd_quorum", diagnose.Outage)},
 		"cp2": {seen("etcd_quorum", diagnose.Degraded), seen("etcd_member_down", diagnose.Degraded)},
 		"cp3": {seen("etcd", diagnose.Outage), seen("lease_lost", diagnose.Degraded), seen("kms", diagnose.Degraded)},
 	} {
-		agent, err := notify.New(am.settings(), notify.Env{Node: node, Log: slog.Default(), Now: time.Now})
+		agent, err := notify.New(am.settings(), notify.Env{Node: node, Log: slog.Default(), Now: ahead})
 		testlog.Must(t, err)
 		defer agent.Close()
 		agent.Update(open, nil)
@@ -111,11 +112,13 @@ func TestAlertmanagerMakesOneNotificationOfThreeAgentsAlerts(t *testing.T) {
 	testlog.ExpectContains(t, firing, "*degraded*, as seen from cp3: "+diagnose.Cause("kms").Meaning())
 	testlog.Expect(t, "alerts in:\n"+firing, strings.Count(firing, "as seen from"), 2)
 
-	for _, agent := range agents {
-		agent.Update(nil, nil)
-	}
-	all := am.awaitNotifications(2)
-	testlog.ExpectContains(t, all[1], "RESOLVED in prod\n")
-	testlog.Expect(t, "notifications", len(all), 2)
-	testlog.Expect(t, "alerts that are left", strings.TrimSpace(am.call("GET", "/api/v2/alerts", "")), "[]")
+	am.Await("the end of every alert", func() bool {
+		for _, agent := range agents {
+			agent.Update(nil, nil)
+		}
+		return strings.TrimSpace(am.call("GET", "/api/v2/alerts", "")) == "[]"
+	})
+	am.Await("the last notification", func() bool { return strings.Contains(strings.Join(am.notifications(), ""), "RESOLVED in prod\n") })
+	all := am.notifications()
+	testlog.Expect(t, "notifications in:\n"+strings.Join(all, "\n"), len(all), 2)
 }
