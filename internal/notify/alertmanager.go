@@ -28,8 +28,10 @@ const (
 type alert struct {
 	Labels      map[string]string `json:"labels"`
 	Annotations map[string]string `json:"annotations"`
-	StartsAt    time.Time         `json:"startsAt"`
-	EndsAt      time.Time         `json:"endsAt"`
+	// StartsAt is when it first fired, and not when its incident began: Alertmanager
+	// skips group_wait for an alert that is older than that, and so would not wait for the other nodes.
+	StartsAt time.Time `json:"startsAt"`
+	EndsAt   time.Time `json:"endsAt"`
 }
 
 // updateAlerts goes by labels and not by ids, as Alertmanager does: two incidents may share an alert.
@@ -45,7 +47,11 @@ func (n *Notifier) updateAlerts(open []*diagnose.Incident, now time.Time) {
 		}
 		wanted[key] = true
 		if left <= alertLifetime-resendEvery {
-			n.Firing[key] = newAlert(inc, labels, now)
+			fired := now
+			if left > 0 {
+				fired = n.Firing[key].StartsAt
+			}
+			n.Firing[key] = alert{Labels: labels, Annotations: annotationsOf(inc), StartsAt: fired, EndsAt: now.Add(alertLifetime)}
 			n.post(alertmanager, key, []alert{n.Firing[key]}, now.Add(alertLifetime))
 		}
 	}
@@ -69,7 +75,10 @@ func (n *Notifier) resolve(key string, now time.Time) {
 	delete(n.Firing, key)
 	delete(n.lastWanted, key)
 	if expires := resolved.EndsAt; expires.After(now) {
-		resolved.EndsAt = now.Add(-min(clockMargin, now.Sub(resolved.StartsAt)))
+		resolved.EndsAt = now.Add(-clockMargin)
+		if resolved.StartsAt.After(resolved.EndsAt) { // Alertmanager refuses an alert that ends before it starts
+			resolved.StartsAt = resolved.EndsAt
+		}
 		n.post(alertmanager, key, []alert{resolved}, expires)
 	}
 }
@@ -86,9 +95,9 @@ func labelsOf(inc *diagnose.Incident, node string) map[string]string {
 	})
 }
 
-func newAlert(inc *diagnose.Incident, labels map[string]string, now time.Time) alert {
+func annotationsOf(inc *diagnose.Incident) map[string]string {
 	w := words{inc}
-	annotations := withoutEmpty(map[string]string{
+	return withoutEmpty(map[string]string{
 		"summary":     w.line(inc.Summary()),
 		"description": w.line(inc.Why),
 		"impact":      w.impact(),
@@ -96,12 +105,8 @@ func newAlert(inc *diagnose.Incident, labels map[string]string, now time.Time) a
 		"action":      w.advice(),
 		"runbook_url": cmp.Or(inc.Runbook, defaultRunbook),
 		"incident":    inc.ID,
+		"since":       latestStart(inc).UTC().Format(time.RFC3339),
 	})
-	start := latestStart(inc)
-	if start.After(now) { // Alertmanager refuses an alert that ends before it starts
-		start = now
-	}
-	return alert{Labels: labels, Annotations: annotations, StartsAt: start, EndsAt: now.Add(alertLifetime)}
 }
 
 func withoutEmpty(values map[string]string) map[string]string {

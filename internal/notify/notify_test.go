@@ -42,7 +42,8 @@ func TestWhatIsSaid(t *testing.T) {
 	alerts, posts := r.take()
 	testlog.Expect(t, "labels", fmt.Sprint(alerts[0].Labels),
 		"map[alertname:KlogtraceIncident cause:vault_sidecar cluster:prod node:cp1 severity:degraded subject:vault]")
-	testlog.ExpectContains(t, fmt.Sprint(alerts[0].Annotations), "summary:vault_sidecar (vault), on kube-apiserver-cp1.",
+	testlog.Expect(t, "when the alert starts", alerts[0].StartsAt, start)
+	testlog.ExpectContains(t, fmt.Sprint(alerts[0].Annotations), "since:2026-03-30T11:59:40Z", "summary:vault_sidecar (vault), on kube-apiserver-cp1.",
 		"action:Restart it.", "suspect:exporter, 10.0.0.7: its lists", "runbook_url:https://wiki.example.com/vault")
 	testlog.Expect(t, "text", posts[0].Text, `DEGRADED in prod: vault_sidecar (vault), on kube-apiserver-cp1.
 Since 2026-03-30 11:59:40 UTC, as seen from cp1.
