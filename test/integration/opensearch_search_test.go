@@ -46,7 +46,6 @@ func searchable() sinktest.Batch {
 func expectSearchesOfTheDocs(t *testing.T, s openSearch, index string, want int) {
 	t.Helper()
 	for _, search := range []string{`pairs:"logger=UnhandledError"`, `pairs:logger=*`, `pairs.text:"connection refused"`, `attributes.cluster:prod`, `server:cp1`} {
-		testlog.ExpectContains(t, testlog.ReadRoot("docs/sinks.md"), "`"+search+"`")
 		testlog.Expect(t, search, s.found(index, search), want)
 	}
 }

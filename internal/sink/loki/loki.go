@@ -107,10 +107,10 @@ func (s *lokiSink) post(ctx context.Context, st *stream) (*httpclient.Reply, err
 }
 
 // slowDown answers a 429. A push that is larger than the tenant's burst gets one on every try.
-// One that is smaller than its rate has only met other writers, and smaller pushes would not help.
+// One that is a small part of its rate has only met other writers, and smaller pushes would not help.
 func (s *lokiSink) slowDown(st *stream, r *httpclient.Reply) error {
 	rate := tenantRate(r.Body)
-	if rate < st.size() {
+	if rate/pushesASecond < st.size() {
 		s.pace.shrink(st.size(), time.Now())
 	}
 	if len(st.entries) == 1 && 0 < rate && rate < st.size() {
