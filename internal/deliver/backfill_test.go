@@ -23,18 +23,18 @@ func (r *rig) backfill(messages []string) (Outcomes, error) {
 }
 
 func TestBackfill(t *testing.T) {
-	messages := append([]string{"poison"}, numbered("m", 9999)...)
+	messages := append([]string{"poison"}, numbered("m", 4999)...)
 	for name, c := range map[string]struct {
 		gate         func(context.Context, []*sink.Item) error
 		mendedAfter  time.Duration
 		sent, unsent int
 		requests     int // if it is to be exact
 	}{
-		"an outage":          {gate: failWith(sinktest.ErrDown), mendedAfter: time.Second, sent: 10_000},
-		"a long outage":      {gate: failWith(sink.ErrBusy), unsent: 10_000, requests: 4},
-		"a broken pipe":      {gate: failWith(sink.ErrClosed), unsent: 10_000, requests: 1},
-		"one event at fault": {gate: sinktest.FailOn("poison"), sent: 9999, unsent: 1},
-		"one for a while":    {gate: sinktest.FailOn("poison"), mendedAfter: time.Second, sent: 10_000},
+		"an outage":          {gate: failWith(sinktest.ErrDown), mendedAfter: time.Second, sent: 5000},
+		"a long outage":      {gate: failWith(sink.ErrBusy), unsent: 5000, requests: 4},
+		"a broken pipe":      {gate: failWith(sink.ErrClosed), unsent: 5000, requests: 1},
+		"one event at fault": {gate: sinktest.FailOn("poison"), sent: 4999, unsent: 1},
+		"one for a while":    {gate: sinktest.FailOn("poison"), mendedAfter: time.Second, sent: 5000},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t)

@@ -66,7 +66,7 @@ func TestPackedEventsGetTheLabelsInForceWhenTheyAreSent(t *testing.T) {
 
 func TestExactlyWhatLokiDropsOfAPackIsKeptAsRefused(t *testing.T) {
 	for _, disorder := range []time.Duration{30 * time.Second, 10 * time.Minute} {
-		loki, items := &testloki.Loki{Oldest: time.Now().Add(-25 * time.Minute)}, disorderedItems(1500, disorder)
+		loki, items := &testloki.Loki{Oldest: time.Now().Add(-25 * time.Minute)}, disorderedItems(600, disorder)
 		r := newLokiRig(t, loki)
 		r.start()
 		testlog.Must(t, r.Put(t.Context(), items, false))

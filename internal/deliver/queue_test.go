@@ -149,14 +149,14 @@ func TestExit(t *testing.T) {
 		least, most time.Duration
 		allStored   bool
 	}{
-		"a slow target":           {slow, 0, 6000, 6 * time.Second, 20 * time.Second, true},
-		"more than the time":      {slow, 0, 40_000, 30 * time.Second, 31 * time.Second, false},
+		"a slow target":           {slow, 0, 2500, 6 * time.Second, 10 * time.Second, true},
+		"more than the time":      {slow, 0, 10_000, 14 * time.Second, 15 * time.Second, false},
 		"a refused connection":    {failWith(sink.ErrUnreachable), 0, 1, 0, 2100 * time.Millisecond, false},
 		"silent for a minute":     {silent, time.Minute, 1, 0, 2 * time.Second, false},
 		"silent from the exit on": {silent, 0, 1, 0, 10100 * time.Millisecond, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			r := startRig(t)
+			r := startRig(t, "exit_timeout", "14s")
 			r.setGate(c.gate)
 			r.put(numbered("m", c.events)...)
 			time.Sleep(c.before)

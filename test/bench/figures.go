@@ -52,7 +52,7 @@ func (b *bench) figures() []figure {
 		{"Lua over ours, to a file", lua, toFile, cpuRatio},
 		{"Audit, lean, over the stock JSON parser and grep", leanToFile, grep, cpuRatio},
 		leanBytes("Bytes stored for a healthy hour, lean in percent of raw", healthyHour),
-		leanBytes("Bytes stored for a recording of trouble, lean in percent of raw", recording),
+		leanBytes("Bytes stored for a recorded control plane, lean in percent of raw", recording),
 		{"report on an audit log, over jq selecting its slow records", report, jq, cpuRatio},
 		{"The engine's CPU on a server's log, diagnose on over off", serverToLoki, serverNoEngine, cpuRatio},
 		{"The engine's CPU on an audit log, diagnose on over off", auditToLoki, auditNoEngine, cpuRatio},

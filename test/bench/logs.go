@@ -110,9 +110,9 @@ func writeHealthyHour(log *generated) {
 	}
 }
 
-// writeRecording copies the audit log of a real API server that was taken through one fault after another.
+// writeRecording copies one audit log of a real control plane that was taken through one fault after another.
 func writeRecording(log *generated) {
-	for _, record := range testlog.Lines("logs/incidents/v1.33-v2/audit.log.gz") {
+	for _, record := range testlog.Lines("logs/control-planes/v1.33/cp-1/audit.log.gz") {
 		log.add(record)
 	}
 }

@@ -48,6 +48,14 @@ func TestPushesShrinkToTheTenantsBurst(t *testing.T) {
 	testlog.Expect(t, "bytes of a push later on", p.pushBytes(time.Now().Add(5*time.Minute)), largestPush)
 }
 
+func TestPushesShrinkToABurstThatIsBelowTheRate(t *testing.T) {
+	batch, s := sinktest.Cluster(), openLoki(t, &testloki.Loki{Burst: 10_000, Rate: 30_000})
+	for tries := 0; len(batch.Pending()) > 0 && tries < 6; tries++ {
+		s.Try(batch)
+	}
+	testlog.Expect(t, "events left", len(batch.Pending()), 0)
+}
+
 func TestAnEventOverTheBurstDoesNotMakeOthersWait(t *testing.T) {
 	err := openLoki(t, &testloki.Loki{Burst: 10}).Send(t.Context(), aged(0))
 	sinktest.ExpectOtherKind(t, err, sink.ErrBusy)

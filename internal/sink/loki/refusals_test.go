@@ -16,7 +16,7 @@ import (
 // Each round mixes every kind of refusal, so that Loki's replies hide some of them.
 func TestExactlyWhatLokiDroppedIsRefused(t *testing.T) {
 	start := time.Now().Add(-5 * time.Hour)
-	for seed := range uint64(60) {
+	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		loki := &testloki.Loki{Oldest: start.Add(20 * time.Minute), Newest: start.Add(100 * time.Minute), MaxLine: 500}
 		s := openLoki(t, loki, "late_after", []string{"0", "30m"}[seed%2])

@@ -50,7 +50,7 @@ func (l *Loki) checkRequest(sent []Entry) *failure {
 	case len(sent) == 0:
 		return &failure{http.StatusUnprocessableEntity, "at least one valid stream is required"}
 	case l.Burst > 0 && size > l.Burst:
-		return &failure{http.StatusTooManyRequests, fmt.Sprintf("ingestion rate limit exceeded for user fake (limit: %d bytes/sec)", l.Burst)}
+		return &failure{http.StatusTooManyRequests, fmt.Sprintf("ingestion rate limit exceeded for user fake (limit: %d bytes/sec)", cmp.Or(l.Rate, l.Burst))}
 	case size > 4<<20:
 		return &failure{http.StatusInternalServerError, "grpc: received message larger than max"}
 	}

@@ -35,6 +35,7 @@ type Loki struct {
 	MaxLine        int
 	MaxStreams     int
 	Burst          int // the most bytes of lines in one request
+	Rate           int // the limit that a 429 names; Burst if zero
 
 	mu        sync.Mutex
 	entries   []Entry
