@@ -4,6 +4,7 @@ package diagnose_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"testing"
@@ -49,6 +50,26 @@ func TestSixtyThousandRequestsAreCountedExactly(t *testing.T) {
 	incidents := finish(t, engine).Incidents
 	testlog.Expect(t, "incidents", brief(incidents...), "etcd degraded [cp-1] 60000/60000")
 	testlog.Expect(t, "their time", incidents[0].Requests.Time(), count*7*time.Second)
+}
+
+func TestEvidenceThatDoesNotFitIsSortedInAFile(t *testing.T) {
+	const count = 30_000
+	var c cluster
+	c.audit("cp-1", c.trace("cp-1", call{seconds: 0.6}))
+	observeAll := func() *diagnose.Engine {
+		engine := diagnose.New(diagnose.Options{})
+		for _, ev := range c.events() {
+			for i := range count {
+				engine.Observe(repeat(ev, i, at(float64(count-i)/200)))
+			}
+		}
+		return engine
+	}
+	testlog.Expect(t, "incidents", brief(finish(t, observeAll()).Incidents...), "etcd degraded [cp-1] 30000/0")
+
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
+	_, err := observeAll().Finish()
+	testlog.ExpectError(t, "without a folder", err, "set TMPDIR")
 }
 
 func TestMemoryIsFlatInAFlood(t *testing.T) {

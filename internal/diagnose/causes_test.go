@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	operator  = "system:serviceaccount:shop:operator"
-	forbidden = `configmaps is forbidden: User "` + operator + `" cannot list resource "configmaps" in API group ""`
-	pods      = "/api/v1/namespaces/shop/pods"
+	nodeController = "system:serviceaccount:kube-system:node-controller"
+	operator       = "system:serviceaccount:shop:operator"
+	forbidden      = `configmaps is forbidden: User "` + operator + `" cannot list resource "configmaps" in API group ""`
+	pods           = "/api/v1/namespaces/shop/pods"
 )
 
 // block logs a trace that belongs to no request.
@@ -35,7 +36,13 @@ func (c *cluster) heartbeats(node string, from, to float64) {
 }
 
 func (c *cluster) markNotReady(node string, when float64) {
-	c.audit("cp-1", call{start: when, path: "/api/v1/nodes/" + node + "/status", user: "system:serviceaccount:kube-system:node-controller"})
+	c.audit("cp-1", call{start: when, path: "/api/v1/nodes/" + node + "/status", user: nodeController})
+}
+
+func (c *cluster) taint(node string, times ...float64) {
+	for _, when := range times {
+		c.audit("cp-1", call{start: when, verb: "patch", path: "/api/v1/nodes/" + node, user: nodeController})
+	}
 }
 
 // ofEachCause has the plainest trouble of each.
@@ -334,9 +341,9 @@ func TestRulesTellLookAlikesApart(t *testing.T) {
 			c.startEtcd("cp-2", 0)
 			c.stall("cp-1", 5, 2)
 		}},
-		{"an add-on that finds no route for a while", "apiserver_unreachable notice", func(c *cluster) {
+		{"an add-on that finds no route to a server that is well", "apiserver_unreachable notice", func(c *cluster) {
 			c.boot("cp-1")
-			every(2, 0, 90, func(when float64) {
+			every(2, 0, 200, func(when float64) {
 				c.addOn(when, `error retrieving resource lock shop/leader: Get "https://10.96.0.1:443/apis/coordination.k8s.io/v1/namespaces/shop/leases/leader": `+refused)
 			})
 		}},

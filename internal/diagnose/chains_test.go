@@ -127,6 +127,19 @@ func TestLongTroublesAreOneAlarm(t *testing.T) {
 			c.missPeer("cp-1", "cp-2", 0)
 			c.regainPeer("cp-1", "cp-2", end)
 		}},
+		{"a node that stays away", "125 node_not_ready ongoing; 665 node_not_ready over", func(c *cluster) {
+			c.heartbeats("oak", -100, end+10)
+			c.heartbeats("elm", -100, -40)
+			c.markNotReady("elm", 0)
+			c.taint("elm", 0.1, 5)
+			c.heartbeats("elm", end, end+10)
+		}},
+		{"a node that comes back through another server", "", func(c *cluster) {
+			c.heartbeats("oak", -100, end)
+			c.heartbeats("elm", -100, -40)
+			c.markNotReady("elm", 0)
+			c.taint("elm", 0.1, 5, 30, 35)
+		}},
 		{"a peer's restart, which one machine cannot tell from its death", "", func(c *cluster) {
 			c.boot("cp-1")
 			c.audits(1, -20, 100, call{verb: "get"})

@@ -112,7 +112,8 @@ func (e *Engine) sceneOf(step int64) *cause.Scene {
 	return &cause.Scene{
 		Now: observe.SpanOfStep(step), Requests: requests, Signs: e.window.signs, Plane: e.plane, Causes: e.causes,
 		LeaseDeadline: e.options.LeaseDeadline, Live: e.options.Live, IsOpen: e.tracker.isOpen,
-		Gapless: step-e.lastSkip > int64(limit.LookBack/limit.Step),
+		HasServerLog: e.observer.Seen.ServerLines || e.observer.Seen.Audit,
+		Gapless:      step-e.lastSkip > int64(limit.LookBack/limit.Step),
 	}
 }
 

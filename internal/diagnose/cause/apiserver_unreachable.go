@@ -65,7 +65,7 @@ func findUnansweredClients(s *Scene) (found []*Finding) {
 				f.Machine = sign.Machine
 				f.Servers = nil
 				f.Unresolved = !s.Live && len(s.Plane.APIServers()) == 0 && len(stretch.Items) >= limit.FewestInBurst // no log can show its end
-				if stretch.Duration() >= noticedAfter(s, client) && len(stretch.Items) >= limit.FewestInBurst && !booting {
+				if stretch.Duration() >= noticedAfter(client) && len(stretch.Items) >= limit.FewestInBurst && !booting && !s.isHearsay(sign) {
 					f.Severity = Degraded
 				}
 				found = append(found, f)
@@ -77,14 +77,11 @@ func findUnansweredClients(s *Scene) (found []*Finding) {
 
 // noticedAfter returns how long a client must get no answer before that is more than a notice.
 // An add-on calls through a Service, which has no route to the server in the first minute of a node.
-func noticedAfter(s *Scene, client observe.Witness) time.Duration {
-	switch {
-	case client.Role != observe.OtherClient:
-		return limit.Unanswered
-	case len(s.Plane.APIServers()) == 0:
+func noticedAfter(client observe.Witness) time.Duration {
+	if client.Role == observe.OtherClient {
 		return limit.Boot
 	}
-	return limit.OrdinaryRestart
+	return limit.Unanswered
 }
 
 // findDroppedServers finds a server that its peers have given up. Until it is back, nothing tells a kill from a freeze.

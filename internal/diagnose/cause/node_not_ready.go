@@ -55,6 +55,9 @@ func findLostNodes(s *Scene, _ []*Finding) (found []*Finding) {
 		}
 		f := &Finding{Claim: c, Span: run.Span, Proof: []*observe.Sign{first.Proof}}
 		f.Unresolved = slices.ContainsFunc(run.Items, func(node *plane.LostNode) bool { return node.Open })
+		if f.Unresolved {
+			f.Span = f.Join(observe.At(s.Plane.Latest))
+		}
 		f.Recovered = !f.Unresolved && first.Silent > 0
 		found = append(found, f)
 	}

@@ -129,6 +129,7 @@ func (s *Scene) line(sign *observe.Sign) *Finding {
 	switch {
 	case sign.Role.IsClient():
 		f.Strength = Witnessed
+		f.Harmless = s.isHearsay(sign)
 		f.Why = "A client was given an error that names it" + inWords(sign.Signal)
 	case sign.Role.IsStore():
 		f.Why = "The store said so in its own log" + inWords(sign.Signal)

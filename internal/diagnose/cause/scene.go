@@ -23,6 +23,8 @@ type Scene struct {
 	LeaseDeadline time.Duration
 	// Live says that the logs are being written, so that none is an excerpt. Gapless says that no event was skipped.
 	Live, Gapless bool
+	// HasServerLog says that some API server's log or audit log is read, for this time or another.
+	HasServerLog bool
 	// IsOpen reports whether an incident of a cause and matter is going on.
 	IsOpen func(name Name, matter string) bool
 
@@ -60,6 +62,12 @@ func (s *Scene) requestsThat(pass func(*Request) bool) []*Request {
 // sawOnset reports whether the logs show that a run had not been going on before.
 func (s *Scene) sawOnset(run observe.Span) bool {
 	return run.Start.Sub(s.Plane.First) > limit.EpisodeGap && s.Now.Start.Sub(run.Start) < limit.LookBack-limit.RetryGap
+}
+
+// isHearsay reports whether a line is an add-on's while the control plane's own logs are read too. Those then say
+// how bad a trouble is: an add-on may lack a route, call only its own machine, or tell of a time before the cluster was up.
+func (s *Scene) isHearsay(sign *observe.Sign) bool {
+	return sign.Role == observe.OtherClient && s.HasServerLog
 }
 
 func machineOf(r *Request) string { return r.Machine }

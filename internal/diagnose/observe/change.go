@@ -36,6 +36,9 @@ const (
 func signOfWrite(r *parser.Request) (Sign, bool) {
 	if r.Resource == "nodes" {
 		byController := r.User == "system:serviceaccount:kube-system:node-controller" || r.User == "system:kube-controller-manager"
+		if r.Subresource == "" {
+			return Sign{Signal: Signal{Kind: KindTaint, Subject: r.Name}}, byController && r.Verb == "PATCH"
+		}
 		return Sign{Signal: Signal{parser.KindNodeNotReady, r.Name, ReasonMarked}}, byController && r.Subresource == "status"
 	}
 	deed := deedOf(r.Verb)

@@ -66,6 +66,9 @@ func CutAuditID(id string) string { return id[:min(len(id), 64)] }
 // textOf returns the message, and the fields that say what went wrong.
 func textOf(ev *event.Event) string {
 	text := ev.Message
+	if ev.Audit != nil {
+		text = strings.Replace(text, " ("+parser.ClassUnknown+")", "", 1)
+	}
 	if text == "Unhandled Error" { // from 1.31 on, it wraps what earlier releases log as the message
 		text = cmp.Or(ev.Field("err"), text)
 	}

@@ -31,6 +31,8 @@ const (
 	KindReconciler = "reconciler"
 	// KindPeerUnhealthy is what a member of etcd logs every few seconds while it misses a peer.
 	KindPeerUnhealthy = "peer_unhealthy"
+	// KindTaint is the node controller's patch of a node, which puts a taint on or takes one off. Its subject is the node.
+	KindTaint = "taint"
 	// KindSignature is a line that one of the user's rules matches. Its subject is the rule's cause.
 	KindSignature = "signature"
 	// KindSilenced is a line that the user's rules keep from being evidence.

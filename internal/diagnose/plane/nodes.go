@@ -32,6 +32,8 @@ type LostNode struct {
 	Open   bool
 	Silent time.Duration
 	Proof  *observe.Sign
+
+	taints int
 }
 
 func newNodes() nodes { return nodes{heartbeats: map[string]heartbeats{}} }
@@ -78,6 +80,19 @@ func (n *nodes) noteLostNode(s *observe.Sign) {
 		}
 	}
 	n.LostNodes = append(n.LostNodes, lost)
+}
+
+// noteTaint sees the return of a node whose heartbeats now go to another server.
+// A lost node gets two taints, so a third patch takes one off.
+func (n *nodes) noteTaint(s *observe.Sign) {
+	const taintsOfLostNode = 2
+	for _, lost := range n.LostNodes {
+		if lost.Open && lost.Name == s.Subject {
+			lost.taints++
+			lost.Open = lost.taints <= taintsOfLostNode
+			lost.End = s.End
+		}
+	}
 }
 
 func (n *nodes) forgetNodes(old, abandoned time.Time) {

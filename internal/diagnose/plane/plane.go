@@ -72,6 +72,9 @@ func (p *Plane) Admit(b *observe.Batch) {
 	}
 	for _, s := range b.Signs {
 		p.noteLostNode(s)
+		if s.Kind == observe.KindTaint && len(p.APIServers()) == 1 {
+			p.noteTaint(s)
+		}
 	}
 	p.noteMassDeletions(b.Step)
 	p.forgetBefore(observe.SpanOfStep(b.Step).Start.Add(-limit.LookBack - limit.LookAhead))
