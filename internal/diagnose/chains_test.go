@@ -127,7 +127,7 @@ func TestLongTroublesAreOneAlarm(t *testing.T) {
 			c.missPeer("cp-1", "cp-2", 0)
 			c.regainPeer("cp-1", "cp-2", end)
 		}},
-		{"a node that stays away", "125 node_not_ready ongoing; 665 node_not_ready over", func(c *cluster) {
+		{"a node that stays away", "120 node_not_ready ongoing; 665 node_not_ready over", func(c *cluster) {
 			c.heartbeats("oak", -100, end+10)
 			c.heartbeats("elm", -100, -40)
 			c.markNotReady("elm", 0)

@@ -77,8 +77,9 @@ func findUnansweredClients(s *Scene) (found []*Finding) {
 
 // noticedAfter returns how long a client must get no answer before that is more than a notice.
 // An add-on calls through a Service, which has no route to the server in the first minute of a node.
+// A kubelet has about as long before its node is marked NotReady.
 func noticedAfter(client observe.Witness) time.Duration {
-	if client.Role == observe.OtherClient {
+	if client.Role == observe.OtherClient || client.Role == observe.Kubelet {
 		return limit.Boot
 	}
 	return limit.Unanswered

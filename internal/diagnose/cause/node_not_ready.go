@@ -42,7 +42,7 @@ func findLostNodes(s *Scene, _ []*Finding) (found []*Finding) {
 		if len(names) > mostNamed {
 			subject += fmt.Sprintf(" and %d more", len(names)-mostNamed)
 		}
-		c := claim(Timing, subject, "The node controller marked %d of them NotReady.", max(len(names), 1))
+		c := claim(Timing, subject, "They were marked NotReady. No audit log shows their heartbeats.")
 		if first.Silent > 0 {
 			c = claim(Witnessed, subject, "%d of %d nodes sent no heartbeat for %s, and the node controller marked them NotReady.", len(names), s.Plane.NodeCount(), short(first.Silent))
 		}
