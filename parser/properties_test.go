@@ -39,15 +39,16 @@ func expectSame(t *testing.T, what string, got, want []string) {
 
 func TestEveryFormGivesTheSameEvents(t *testing.T) {
 	for _, name := range multiLineSamples {
+		lines := testlog.Lines(name)
+		all, onlyTraces := content(parse(lines...)), content(traces(parse(lines...)))
 		for formName, form := range testlog.Forms {
-			clean, wrapped := parseSample(name), parse(testlog.Wrap(testlog.Lines(name), form)...)
-			// Only a marker reveals these two, so they stay on lines that have none.
-			if formName == "stern" || formName == "logfmt" {
-				if clean, wrapped = traces(clean), traces(wrapped); strings.Contains(name, "json") {
-					continue
-				}
+			wrapped := parse(testlog.Wrap(lines, form)...)
+			switch {
+			case formName != "stern" && formName != "logfmt":
+				expectSame(t, name+" as "+formName, content(wrapped), all)
+			case !strings.Contains(name, "json"): // only a marker reveals these two, so they stay on lines that have none
+				expectSame(t, name+" as "+formName, content(traces(wrapped)), onlyTraces)
 			}
-			expectSame(t, name+" as "+formName, content(wrapped), content(clean))
 		}
 	}
 }

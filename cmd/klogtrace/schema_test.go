@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/event/schema"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
 // eventKeys returns the dotted path of every value in the events of the samples.
@@ -41,7 +41,7 @@ func eventKeys(t *testing.T) map[string]bool {
 func TestEveryEventKeyIsDocumentedAndMapped(t *testing.T) {
 	var mappings testlog.Event
 	testlog.Must(t, json.Unmarshal([]byte(schema.Mappings), &mappings))
-	page := testlog.ReadRoot("docs/events.md") + testlog.ReadRoot("docs/causes.md")
+	page := testlog.ReadRoot("docs/events.md")
 	// What lies below these two is named by the log or by the user.
 	freeKeys := regexp.MustCompile(`(fields|attributes)\..*`)
 	for key := range eventKeys(t) {
@@ -50,7 +50,7 @@ func TestEveryEventKeyIsDocumentedAndMapped(t *testing.T) {
 		field := mappings.Get("properties." + strings.ReplaceAll(key, ".", ".properties.") + ".type")
 		testlog.Expect(t, key+" is mapped", field != "", key != "time") // that is sent as @timestamp
 	}
-	for _, kind := range parser.Kinds() {
+	for _, kind := range event.Kinds() {
 		testlog.ExpectContains(t, page, "`"+kind+"`")
 	}
 }

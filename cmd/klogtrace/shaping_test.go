@@ -182,7 +182,7 @@ func TestAReportLacksDroppedKeys(t *testing.T) {
 	testlog.Expect(t, "fewer mentions", without < with, true)
 }
 
-var presetOption = regexp.MustCompile(`(?m)^ +(exclude_kinds|drop_keys):? +(.*)$`)
+var presetOption = regexp.MustCompile(`(?m)^ +(audit_keep|exclude_kinds|drop_keys):? +(.*)$`)
 
 func leanFlags(config string) (flags []string) {
 	for _, option := range presetOption.FindAllStringSubmatch(testlog.ReadRoot(config), -1) {
@@ -191,7 +191,6 @@ func leanFlags(config string) (flags []string) {
 	return flags
 }
 
-// With -v, this prints the figures of docs/shaping.md.
 func TestLeanPreset(t *testing.T) {
 	flags := leanFlags("conf/lean.conf")
 	testlog.Expect(t, "lean.yaml", strings.Join(leanFlags("conf/lean.yaml"), " "), strings.Join(flags, " "))
