@@ -128,6 +128,23 @@ func TestStoredSummariesAreRedacted(t *testing.T) {
 	}
 }
 
+func TestAChangeDoesNotShowThatTheSummaryOfItsMinuteHasArrived(t *testing.T) {
+	engine := diagnose.New(diagnose.Options{})
+	for server, records := range map[string]int{"cp-1": 240, "cp-2": 480} {
+		r := leanRig(t)
+		deletion := request{At: 90 * time.Second, Verb: "delete", Name: "a"}
+		r.events(event.Origin{Server: server}, append(request{}.Repeated(records, 250*time.Millisecond), deletion.String())...)
+		for _, ev := range r.decoded() {
+			engine.Observe(ev)
+		}
+	}
+	result, err := engine.Finish()
+	testlog.Must(t, err)
+	for _, inc := range result.Incidents {
+		t.Errorf("got the incident %s (%s), want none", inc.Cause, inc.Why)
+	}
+}
+
 // diagnosisOf returns each incident of a log, with its counts and suspects.
 func diagnosisOf(r *rig, lines []string) (incidents []string) {
 	r.events(event.Origin{Server: "cp-1"}, lines...)

@@ -144,6 +144,7 @@ func (o *Observer) noteActivity(a *Activity, ev *event.Event, span Span) {
 	a.markAlive(span.Start)
 	ends, streams := ev.EndsRequest(), r.LongRunning()
 	healthy := ev.Problem == "" && r.Status < http.StatusBadRequest && r.Duration <= parser.SlowAfter && !streams
+	healthy = healthy && (ev.Audit == nil || !NeedsWhole(ev))
 	if healthy && r.Duration < limit.Quick && (ends || ev.Kind == parser.KindHTTPRequest) {
 		a.Quick.Set(TickOf(span.End))
 	}

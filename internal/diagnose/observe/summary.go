@@ -12,10 +12,17 @@ import (
 
 // This file reads the summaries and samples of a lean audit log, and says which records those cannot stand for.
 
-// NeedsWhole reports whether the diagnosis takes more than counts from the last audit record of a request.
+// NeedsWhole reports whether a lean log keeps the last audit record of a request: the diagnosis takes more than
+// counts from it, or it says who deleted something. It reaches a store before the summary of its minute,
+// so it must not pass for proof that the healthy requests around it have arrived.
 func NeedsWhole(ev *event.Event) bool {
 	r := ev.Request
-	return isNotable(ev) || IsChange(ev) || r.Resource == "nodes" && r.Verb == "DELETE"
+	if r.Verb == "DELETE" && r.Status < http.StatusMultipleChoices {
+		if r.Resource == "nodes" || !(Client{Component: r.Component, User: r.User}).IsKubernetes() {
+			return true
+		}
+	}
+	return isNotable(ev) || IsChange(ev)
 }
 
 // IsChange reports whether an audit record is of a write that can set off an incident.

@@ -12,8 +12,9 @@ import (
 )
 
 // A minute that reaches one of these limits is closed early, and another takes its place.
-// They bound its memory, and keep its summary well under Loki's 256 KB for a line.
+// The first keeps a busy server's summaries fresh. The others bound memory, and keep a summary under Loki's 256 KB for a line.
 const (
+	mostRecords    = 5000
 	mostCalls      = 1000
 	mostHeartbeats = 1000
 	mostNodeBytes  = 50_000
@@ -59,7 +60,7 @@ func newMinute(log logName, first *Record) *minute {
 }
 
 func (m *minute) isFull() bool {
-	return len(m.calls) >= mostCalls || m.beats >= mostHeartbeats || m.nodeBytes >= mostNodeBytes
+	return m.records >= mostRecords || len(m.calls) >= mostCalls || m.beats >= mostHeartbeats || m.nodeBytes >= mostNodeBytes
 }
 
 func (m *minute) add(r *Record) {

@@ -13,18 +13,11 @@ import (
 )
 
 // IsHealthy reports whether a summary may stand for an audit record that has a request.
-// It may not for one that the diagnosis quotes, nor for the answer to "who deleted that?".
 func IsHealthy(ev *event.Event) bool {
-	r := ev.Request
-	if r.Failed() || r.Slow() || ev.Count > 0 {
+	if ev.Count > 0 || ev.Request.Failed() || ev.Request.Slow() {
 		return false
 	}
-	if !ev.EndsRequest() {
-		return true
-	}
-	isDeletion := r.Verb == "DELETE" && r.Status < 300
-	byKubernetes := isDeletion && observe.Client{Component: r.Component, User: r.User}.IsKubernetes()
-	return !observe.NeedsWhole(ev) && (!isDeletion || byKubernetes)
+	return !ev.EndsRequest() || !observe.NeedsWhole(ev)
 }
 
 // A Record is what a Counter needs to know of one healthy audit record. Its strings are
