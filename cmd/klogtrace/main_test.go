@@ -57,7 +57,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, content := range map[string]string{
 		"crlf": crlf, "bom": "\ufeff" + clean, "utf16le": little, "utf16be": big, "log.gz": gzipped(clean), "utf16.gz": gzipped(little),
 		"blank": "\n \n" + strings.ReplaceAll(clean, "\n", "\n\n"), "trailing": strings.ReplaceAll(clean, "\n", "  \n"),
-		"coloured": "\x1b[1;32m" + strings.ReplaceAll(clean, "\n", "\x1b[0m\n\x1b[m"), "nbsp": strings.ReplaceAll(clean, " ", "\u00a0"),
+		"coloured": "\x1b[1;32m" + strings.ReplaceAll(clean, "\n", "\x1b[0m\n\x1b[m"),
 		"indented": "    " + strings.ReplaceAll(clean, "\n", "\n    "),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -72,6 +72,7 @@ func TestBadFilesAreNamedAndTheOthersRead(t *testing.T) {
 		filepath.Join(t.TempDir(), "missing"): "no such file", t.TempDir(): "holds no log",
 		testlog.WriteFile(t, "binary", "\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00"): "is binary",
 		testlog.WriteFile(t, "mac", "one\rtwo\r"):                                 "has carriage returns in place of newlines",
+		testlog.WriteFile(t, "nbsp", "one\u00a0two\u00a0three"):                   "has no-break spaces",
 		testlog.WriteFile(t, "cut.gz", whole[:len(whole)/2]):                      "is cut off",
 	} {
 		events := run("parse", file, clusterB).expect(t, 1, file+": "+message)

@@ -132,8 +132,8 @@ func offsetByCoincidence(unzoned, zoned []time.Time) (offset time.Duration, isSh
 	}
 	// Two floods of errors meet at any offset that brings them together, and also slightly beside it.
 	chance := 0
-	for _, beside := range []time.Duration{-1370, -590, -230, 170, 710, 1130} {
-		chance = max(chance, coincidences(unzoned, zoned, offset+beside*time.Millisecond))
+	for _, millis := range []int{-1370, -590, -230, 170, 710, 1130} {
+		chance = max(chance, coincidences(unzoned, zoned, offset+time.Duration(millis)*time.Millisecond))
 	}
 	if offset != 0 {
 		chance = max(chance, coincidences(unzoned, zoned, 0))

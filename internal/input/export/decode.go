@@ -74,7 +74,7 @@ func (d *Decoder) fillFrom(rec *Record, s *shape, r row) error {
 	rec.Text = r.get(s.text...)
 	rec.Partial = r.get("logtag") == "P"
 	d.fillTime(rec, s, r)
-	rec.Source.fill(s, r.withLabels())
+	rec.takeSourceOf(s, r.withLabels())
 	if s.build == nil {
 		return nil
 	}

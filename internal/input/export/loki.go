@@ -50,7 +50,7 @@ func (d *Decoder) LokiEntry(e LokiEntry) error {
 		if d.streams == nil || len(d.streams) == mostStreams {
 			d.streams = make(map[string]Source)
 		}
-		source.fill(&lokiShape, row{cells: []cell{{"labels", e.Labels}}}.withLabels())
+		source.takeSourceOf(&lokiShape, row{cells: []cell{{"labels", e.Labels}}}.withLabels())
 		d.streams[e.Labels] = source
 	}
 	d.rows++

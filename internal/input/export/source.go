@@ -44,8 +44,8 @@ var (
 //	/subscriptions/…/providers/Microsoft.ContainerService/managedClusters/prod
 var clusterOfResource = regexp.MustCompile(`/aws/(?:eks|containerinsights)/([^/]+)/|(?i:/managedClusters/)([^/]+)`)
 
-// fill keeps what the Source already has, where the row says nothing.
-func (source *Source) fill(s *shape, r row) {
+// takeSourceOf keeps what the Source already has, where the row says nothing.
+func (source *Source) takeSourceOf(s *shape, r row) {
 	source.Cluster = cmp.Or(r.name(anyCluster), source.Cluster)
 	if found := clusterOfResource.FindStringSubmatch(r.name(anyCloudResource)); found != nil {
 		source.Cluster = found[1] + strings.ToLower(found[2])
