@@ -55,9 +55,13 @@ func render(t *testing.T, name string) string {
 
 // startOverlay runs an overlay's pod on free ports of loopback.
 func startOverlay(t *testing.T, binary fluentbit.Binary, name string, env ...string) *pod {
+	return startManifests(t, binary, render(t, name), env...)
+}
+
+func startManifests(t *testing.T, binary fluentbit.Binary, manifests string, env ...string) *pod {
 	_, port, _ := net.SplitHostPort(testlog.FreeAddress(t))
 	onFreePorts := strings.NewReplacer(`":2021"`, "127.0.0.1:0", "http_port: 2020", "http_port: "+port)
-	p := newPod(t, imageWithPlugin(t, binary), onFreePorts.Replace(render(t, name)), env...)
+	p := newPod(t, imageWithPlugin(t, binary), onFreePorts.Replace(manifests), env...)
 	p.start()
 	return p
 }
@@ -122,6 +126,21 @@ func TestNodesThatShareARedactKeyAgreeOnStandIns(t *testing.T) {
 		if without := messageWith(""); without == first {
 			t.Errorf("%q is the same without the key", first)
 		}
+	})
+}
+
+func TestTheDaemonSetNotifiesByItsRulesWhileTheStoreIsDown(t *testing.T) {
+	manifests := strings.Replace(render(t, "loki"), "# signatures:", "signatures: [{cause: vault_sidecar, match: ACME-4711}]", 1)
+	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
+		told := new(recorder)
+		receiver := httptest.NewServer(told)
+		defer receiver.Close()
+		p := startManifests(t, binary, manifests, "KLOGTRACE_URL=http://"+testlog.FreeAddress(t), "ATTRIBUTES=cluster=prod", "AUDIT_KEEP=slow,failed",
+			"ALERTMANAGER_URL="+receiver.URL, "NOTIFY_URL="+receiver.URL)
+		line := time.Now().UTC().Format("E0102 15:04:05.000000") + "       1 vault.go:1] ACME-4711\n"
+		testlog.AppendFile(t, p.node+"/var/log/containers/kube-scheduler-cp1_kube-system_kube-scheduler-ab.log", line)
+		p.Await("an alert and a post", func() bool { return told.count("KlogtraceIncident") > 0 && told.count(`"text":`) > 0 })
+		testlog.ExpectContains(t, told.text(), `"cause":"vault_sidecar","cluster":"prod","node":"cp1"`, "DEGRADED in prod: vault_sidecar, on kube-scheduler-cp1.")
 	})
 }
 

@@ -208,11 +208,13 @@ func (r *recorder) ServeHTTP(_ http.ResponseWriter, request *http.Request) {
 	_, _ = io.Copy(&r.bodies, request.Body) // what is missing fails the test
 }
 
-func (r *recorder) count(text string) int {
+func (r *recorder) text() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return strings.Count(r.bodies.String(), text)
+	return r.bodies.String()
 }
+
+func (r *recorder) count(text string) int { return strings.Count(r.text(), text) }
 
 func serve(t *testing.T, address string, handler http.Handler) {
 	listener, err := net.Listen("tcp", address)
