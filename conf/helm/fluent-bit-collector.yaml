@@ -9,6 +9,9 @@ image:
 tolerations:
   - operator: Exists
 
+# Add this to your own env, which a list here would replace. Without it, alerts name a pod, and are repeated when that is replaced.
+#   - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+
 # Without it the pod has nowhere to write that outlasts it, and a kill loses lines.
 storage:
   enabled: true
