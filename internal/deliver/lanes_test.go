@@ -71,6 +71,23 @@ func TestTroublePassesABacklogThatHasFilledTheQueue(t *testing.T) {
 	})
 }
 
+func TestAShortBacklogAfterAnOutageIsNotCalledBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startRig(t)
+		r.setGate(failWith(sink.ErrUnreachable))
+		r.put(numbered("m", 3000)...)
+		for second := range 120 {
+			if second == 60 {
+				r.setGate(atRate)
+			}
+			time.Sleep(time.Second)
+			r.Measure()
+		}
+		testlog.Expect(t, "stored", r.count(), 3000)
+		testlog.ExpectLacks(t, r.said(), "delivery is behind")
+	})
+}
+
 func TestAFailingEventHoldsUpNoOtherLaneAfterARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := startRig(t)

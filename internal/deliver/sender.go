@@ -37,6 +37,9 @@ type sender struct {
 	// failingSince is when the first of the attempts that have failed in a row began, or nil.
 	failingSince atomic.Pointer[time.Time]
 
+	// catchingUpSince is the start, or the end of the last outage. Only reportLag uses it.
+	catchingUpSince time.Time
+
 	parked        inFlight
 	parkedBackoff Backoff
 
@@ -48,7 +51,7 @@ func newSender(d *dispatcher, q *queue, exitTimeout time.Duration) *sender {
 		dispatcher: d, queue: q, leftovers: leftovers{queue: q}, batchBytes: largestBatch / 2,
 		backoff: NewBackoff(), sentAhead: make(map[event.ID]bool),
 		parked: inFlight{spool: q.parked}, parkedBackoff: Backoff{First: 5 * time.Second, Longest: time.Minute},
-		runner: runner{exitTimeout: exitTimeout},
+		runner: runner{exitTimeout: exitTimeout}, catchingUpSince: d.Now(),
 	}
 	if divider, divides := d.Sink.(sink.Divider); divides {
 		s.batchBytes = divider.BatchBytes()
@@ -198,9 +201,13 @@ func (s *sender) noteSuccess() {
 	s.failingSince.Store(nil)
 }
 
-// reportLag tells of the first lane that is behind while the target works. A failing one has its own message.
+// reportLag tells of the first lane that is behind while the target works. A failing one has its
+// own message, and the backlog of an outage gets some time to drain.
 func (s *sender) reportLag() {
 	if since := s.failingSince.Load(); since != nil && s.Now().Sub(*since) >= behindAfter/2 {
+		s.catchingUpSince = s.Now()
+	}
+	if s.Now().Sub(s.catchingUpSince) < behindAfter {
 		return
 	}
 	for _, l := range s.queue.lanes {
