@@ -265,8 +265,8 @@ func TestHealthyLogsGiveNoIncident(t *testing.T) {
 			c.audits(0.04, 40, 55, call{verb: "create", client: "kube-controller-manager", user: "system:serviceaccount:kube-system:replicaset-controller"})
 		}},
 		{"a node that is marked while its heartbeats go on", "", func(c *cluster) {
-			c.heartbeats("elm", 0, 100)
-			c.markNotReady("elm", 55)
+			c.heartbeats("oak", 0, 100)
+			c.markNotReady("oak", 55)
 		}},
 		{"a quick defragmentation", "", func(c *cluster) {
 			c.etcd("cp-1", 0, "defragmenting")
@@ -352,6 +352,26 @@ func TestRulesTellLookAlikesApart(t *testing.T) {
 		}},
 		{"a controller manager whose token is refused", "unauthenticated degraded", func(c *cluster) {
 			c.errors("cp-1"+controllers, 5, 0, 60, `sync "shop/web" failed with Unauthorized`)
+		}},
+		{"a member that is cut off, while the others keep their quorum", "etcd_member_down degraded [cp-3]; etcd_election notice [cp-1] <etcd_member_down", func(c *cluster) {
+			c.boot(machines...)
+			c.loseLeader("cp-3", "cp-1", 1)
+			for _, peer := range machines[:2] {
+				c.missPeer(peer, "cp-3", 0)
+				c.missPeer("cp-3", peer, 0)
+				c.regainPeer(peer, "cp-3", 40)
+				c.regainPeer("cp-3", peer, 40)
+			}
+		}},
+		{"a graceful stop after a failed probe is a kill", "apiserver_killed degraded [cp-2]", func(c *cluster) {
+			c.boot("cp-2")
+			c.info("cp-2/kubelet", 0, `"Probe failed" probeType="Liveness" pod="kube-system/kube-apiserver-cp-2" probeResult="failure"`)
+			c.stopServer("cp-2", 0.2)
+			c.unanswered("cp-2", 1, 8, refused)
+			c.startServer("cp-2", 6)
+		}},
+		{"a crash loop that only the kubelet tells of", "apiserver_exited degraded [kube-apiserver-cp-1]", func(c *cluster) {
+			c.errors("cp-1/kubelet", 12, 0, 100, `"Error syncing pod, skipping" err="failed with CrashLoopBackOff" pod="kube-system/kube-apiserver-cp-1"`)
 		}},
 		{"a member that was gone before the log begins", "etcd_member_down degraded " + memberID("cp-2"), func(c *cluster) {
 			every(5, 0, 200, func(when float64) {

@@ -162,7 +162,7 @@ func (c *cluster) write(log, format string, args ...any) {
 		c.logs = make(map[string]*strings.Builder)
 	}
 	c.logs[log] = cmp.Or(c.logs[log], new(strings.Builder))
-	fmt.Fprintf(c.logs[log], format+"\n", args...)
+	c.logs[log].WriteString(fmt.Sprintf(format, args...) + "\n")
 }
 
 func (c *cluster) klog(log, level string, when float64, text string) {

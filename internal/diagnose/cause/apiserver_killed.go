@@ -15,7 +15,7 @@ const APIServerKilled Name = "apiserver_killed"
 var _ = register(&Cause{
 	Name:     APIServerKilled,
 	Meaning:  "The API server was killed",
-	Evidence: "A start with no shutdown before it; `didn't exit successfully previously`; its log stops and its clients are refused",
+	Evidence: "A start with no shutdown before it; `didn't exit successfully previously`; a stop after a failed liveness probe; its log stops and its clients are refused",
 	Next: "The logs cannot say who killed it. On that machine, look for an OOM kill ('journalctl -k', or lastState in the pod's status), " +
 		"a failed liveness probe in the kubelet's log, and a reboot ('last -x').",
 	PerMachine: true,
@@ -43,12 +43,19 @@ func refusalsOf(s *Scene, machine string) []*observe.Sign {
 	})
 }
 
+func howKilled(d *plane.Downtime) string {
+	if d.Proof.Kind == parser.KindControlPlanePodFailure {
+		return "The kubelet stopped it after its liveness probe had failed."
+	}
+	return "It started again with no shutdown before."
+}
+
 func findUncleanStarts(s *Scene) (found []*Finding) {
 	for _, d := range s.Plane.Downtimes {
 		if d.Role != observe.APIServer || d.Ending != plane.Killed {
 			continue
 		}
-		f := state(claim(Compared, "", "It started again with no shutdown before."), d.Span, d.Witness, d.Proof)
+		f := state(claim(Compared, "", "%s", howKilled(d)), d.Span, d.Witness, d.Proof)
 		f.Severity = Degraded
 		f.Recovered = !d.Open
 		for _, run := range observe.Runs(refusalsOf(s, d.Machine), limit.EpisodeGap) {

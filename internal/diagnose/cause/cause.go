@@ -91,7 +91,7 @@ type Case struct {
 var all []*Cause
 
 // register adds a cause to the list. Each file calls it once.
-func register(c *Cause) *Cause {
+func register(c *Cause) *Cause { //nolint:unparam // the result lets a file call it in a declaration
 	at, _ := slices.BinarySearchFunc(all, c.Name, compareName)
 	all = slices.Insert(all, at, c)
 	return c

@@ -40,7 +40,7 @@ func findLostMembers(s *Scene, _ []*Finding) (found []*Finding) {
 			found = append(found, withLoss(s, f)...)
 		}
 	}
-	return append(found, unhealthyPeers(s)...)
+	return slices.Concat(found, unhealthyPeers(s), crashLoops(s, observe.Etcd))
 }
 
 // unhealthyPeers finds a member that was gone before the logs begin.
@@ -78,7 +78,7 @@ func downMember(s *Scene, d *plane.Downtime) *Finding {
 	f.Recovered = !d.Open
 	switch d.Ending {
 	case plane.Killed:
-		f.Why = "The member started again with no shutdown before."
+		f.Why = howKilled(d)
 	case plane.Exited:
 		f.Why = fmt.Sprintf("The member exited %s. Its last words: %s", times(d.Exits), lastWords(d.Proof))
 	default:
@@ -115,11 +115,11 @@ func absencesOf(s *Scene) (all []absence) {
 func isCutOff(s *Scene, a absence) bool {
 	peer, known := s.Plane.Member(a.Peer)
 	missedBy := func(w observe.Witness) int {
-		return len(observe.Only(absencesOf(s), func(other absence) bool { return other.Witness == w && other.Span.Touches(a.Span) }))
+		return len(observe.Only(absencesOf(s), func(other absence) bool { return other.Witness == w && other.Touches(a.Span) }))
 	}
 	isMissed := slices.ContainsFunc(absencesOf(s), func(other absence) bool {
 		missed, _ := s.Plane.Member(other.Peer)
-		return other.Witness == peer && missed == a.Witness && other.Span.Touches(a.Span)
+		return other.Witness == peer && missed == a.Witness && other.Touches(a.Span)
 	})
 	return known && isMissed && missedBy(a.Witness) > missedBy(peer)
 }

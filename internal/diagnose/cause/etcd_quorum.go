@@ -29,9 +29,9 @@ func findLostQuorums(s *Scene, _ []*Finding) (found []*Finding) {
 	absences := observe.Only(absencesOf(s), func(a absence) bool { return !isCutOff(s, a) })
 	for _, own := range observe.Groups(absences, func(a absence) observe.Witness { return a.Witness }) {
 		for _, last := range own {
-			missed := observe.Only(own, func(a absence) bool { return a.Span.Holds(last.Span.Start) })
+			missed := observe.Only(own, func(a absence) bool { return a.Holds(last.Start) })
 			if len(missed) == needed {
-				found = appendLostQuorum(s, found, last.Span.Start, missed)
+				found = appendLostQuorum(s, found, last.Start, missed)
 			}
 		}
 	}
@@ -39,8 +39,8 @@ func findLostQuorums(s *Scene, _ []*Finding) (found []*Finding) {
 }
 
 func appendLostQuorum(s *Scene, found []*Finding, since time.Time, missed []absence) []*Finding {
-	firstBack := slices.MinFunc(missed, func(a, b absence) int { return a.Span.End.Compare(b.Span.End) })
-	span := observe.Span{Start: since, End: firstBack.Span.End}
+	firstBack := slices.MinFunc(missed, func(a, b absence) int { return a.End.Compare(b.End) })
+	span := observe.Span{Start: since, End: firstBack.End}
 	leaderless := leaderlessSign(s, span)
 	if leaderless == nil && !s.IsOpen(EtcdQuorum, "") || span.Duration() < limit.WaveTime && !firstBack.Open {
 		return found

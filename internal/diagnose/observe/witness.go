@@ -119,6 +119,9 @@ func roleOfName(name string) Role {
 	return ""
 }
 
+// RoleOfPod returns the role of a static pod, such as "kube-system/etcd-cp-1".
+func RoleOfPod(pod string) Role { return roleOfName(path.Base(pod)) }
+
 // roleOfContainer takes a sidecar, such as kube-apiserver-cert-syncer, for a client.
 func roleOfContainer(name string) Role {
 	holdsSeveral := name == "server" || containsAny(name, "k3s", "k0s", "rke2", "kubelite", "hyperkube")

@@ -37,7 +37,8 @@ type Process struct {
 
 	version, reconciler string
 	flags               map[string]string
-	down                *Downtime // the latest
+	down                *Downtime     // the latest
+	failedProbe         *observe.Sign // the kubelet's latest
 }
 
 // LastAlive returns the time of its latest entry in any log.
@@ -55,7 +56,7 @@ type Ending int
 const (
 	Booted   Ending = iota // the logs do not show it running before
 	Graceful               // it was asked to stop
-	Killed                 // it started again with no shutdown before
+	Killed                 // it started again with no shutdown before, or failed its liveness probe
 	Exited                 // it ended with an error
 )
 
@@ -175,6 +176,10 @@ func (p *Plane) noteLife(s *observe.Sign) {
 		p.processOf(w).reconciler = s.Subject
 	case s.Kind == parser.KindUncleanRestart:
 		p.processOf(w).noteUncleanRestart(s)
+	case s.Kind == parser.KindControlPlanePodFailure && s.Reason == parser.ReasonProbe:
+		if pr := p.Process(observe.RoleOfPod(s.Subject), s.Machine); pr != nil {
+			pr.failedProbe = s
+		}
 	case s.Kind == parser.KindEndpointsReset:
 		p.noteDropped(s)
 	}
@@ -265,11 +270,17 @@ func (p *Plane) stop(pr *Process, s *observe.Sign) {
 	if pr.Phase == Stopping || pr.Phase == Gone {
 		return
 	}
-	if pr.Phase != Starting || pr.down.Planned() {
-		p.goDown(pr, Graceful, s.End, s)
+	// The kubelet asks politely too, when a liveness probe has failed.
+	if pr.failedProbe != nil && s.End.Sub(pr.failedProbe.End) < limit.Step {
+		p.goDown(pr, Killed, s.End, s)
+		pr.down.Proof = pr.failedProbe
+	} else {
+		if pr.Phase != Starting || pr.down.Planned() {
+			p.goDown(pr, Graceful, s.End, s)
+		}
+		p.addLifeChange(observe.ChangeStop, s, "was stopped gracefully")
 	}
 	pr.Phase = Stopping
-	p.addLifeChange(observe.ChangeStop, s, "was stopped gracefully")
 	p.endAbsencesSeenBy(pr.Witness, s.End)
 }
 
