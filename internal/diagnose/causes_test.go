@@ -268,6 +268,10 @@ func TestHealthyLogsGiveNoIncident(t *testing.T) {
 			c.heartbeats("oak", 0, 100)
 			c.markNotReady("oak", 55)
 		}},
+		{"a mark whose heartbeats have not arrived yet", "", func(c *cluster) {
+			c.heartbeats("oak", 0, 30)
+			c.info("cp-1"+controllers, 55, `"Node is unresponsive. Adding it to the Taint queue" node="oak"`)
+		}},
 		{"a quick defragmentation", "", func(c *cluster) {
 			c.etcd("cp-1", 0, "defragmenting")
 			c.etcd("cp-1", 0.2, "finished defragmenting directory", "took", "200ms")

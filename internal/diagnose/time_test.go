@@ -94,6 +94,29 @@ func TestALogInAnotherZoneIsDoubted(t *testing.T) {
 	}
 }
 
+func TestAFloodIsCountedOnceInEachOfItsLogs(t *testing.T) {
+	for _, audited := range []bool{false, true} {
+		var c cluster
+		for i := range 300 {
+			r := c.trace("cp-1", call{start: float64(i) / 100, seconds: 5})
+			if i < 250 {
+				r.status = 504
+				c.error("cp-1"+server, r.start+r.seconds, fmt.Sprintf(`"Post-timeout activity" timeElapsed="1ms" method="PUT" path=%q result=null`, r.path))
+			}
+			if audited {
+				c.audit("cp-1", r)
+			}
+		}
+		// An agent keeps fewer requests of a step than the command does.
+		var slow, failed int
+		for _, inc := range c.events().diagnose(t, diagnose.Options{Live: true}).Incidents {
+			slow += inc.Requests.Slow
+			failed += inc.Requests.Failed
+		}
+		testlog.Expect(t, fmt.Sprint("slow and failed, with an audit log: ", audited), fmt.Sprint(slow, failed), "300 250")
+	}
+}
+
 func TestAThinnedAuditLogGivesNoShare(t *testing.T) {
 	for steady, want := range map[float64]string{0: "0 true", 20: "23 false"} {
 		var c cluster

@@ -7,7 +7,6 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
 const mostNodes, mostLostNodes = 20_000, 500
@@ -60,11 +59,12 @@ func (n *nodes) noteHeartbeats(a *observe.Activity) {
 }
 
 // noteLostNode believes a mark only if the node's heartbeats had stopped. A controller manager that was frozen marks healthy nodes.
-func (n *nodes) noteLostNode(s *observe.Sign) {
+// Heartbeats are healthy requests, so they have not stopped while no such request has arrived.
+func (n *nodes) noteLostNode(s *observe.Sign, healthyArrived bool) {
 	isKnown := func(lost *LostNode) bool {
 		return lost.Name == s.Subject && (lost.Open || s.End.Sub(lost.End) < limit.EpisodeGap)
 	}
-	if s.Kind != parser.KindNodeNotReady || len(n.LostNodes) >= mostLostNodes || slices.ContainsFunc(n.LostNodes, isKnown) {
+	if len(n.LostNodes) >= mostLostNodes || slices.ContainsFunc(n.LostNodes, isKnown) {
 		return
 	}
 	lost := &LostNode{Name: s.Subject, Span: observe.At(s.End), Proof: s}
@@ -75,7 +75,7 @@ func (n *nodes) noteLostNode(s *observe.Sign) {
 			lost.End = beats.latest
 			lost.Silent = s.End.Sub(beats.previous)
 		}
-		if lost.Silent < limit.NodeSilence || !lost.Open && beats.previous.IsZero() {
+		if !healthyArrived || lost.Silent < limit.NodeSilence || !lost.Open && beats.previous.IsZero() {
 			return
 		}
 	}

@@ -71,7 +71,9 @@ func (p *Plane) Admit(b *observe.Batch) {
 		p.noteHeartbeats(a)
 	}
 	for _, s := range b.Signs {
-		p.noteLostNode(s)
+		if s.Kind == parser.KindNodeNotReady {
+			p.noteLostNode(s, slices.ContainsFunc(p.APIServers(), func(machine string) bool { return p.HasHealthy(machine, s.Span) }))
+		}
 		if s.Kind == observe.KindTaint && len(p.APIServers()) == 1 {
 			p.noteTaint(s)
 		}

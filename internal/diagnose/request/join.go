@@ -25,14 +25,8 @@ func Join(records []*observe.Record, hungUp map[string]*observe.Cover) (requests
 			return a.Entry.Compare(&b.Entry)
 		})
 	}
-	counted := make(map[int64]bool) // the steps in which an earlier source has counted requests that it did not keep
 	for source := range observe.FromBlock {
-		requests = joinSource(requests, bySource[source], counted)
-		for _, record := range bySource[source] {
-			if record.Surplus {
-				counted[observe.StepOf(record.End)] = true
-			}
-		}
+		requests = joinSource(requests, bySource[source])
 	}
 	requests = append(requests, fold(requests, bySource[observe.FromBlock])...)
 	for _, r := range requests {
@@ -43,13 +37,20 @@ func Join(records []*observe.Record, hungUp map[string]*observe.Cover) (requests
 	return requests
 }
 
-func joinSource(requests []*Request, records []*observe.Record, counted map[int64]bool) []*Request {
+func joinSource(requests []*Request, records []*observe.Record) []*Request {
 	if len(records) == 0 {
 		return requests
 	}
 	known := newIndex(requests)
+	counted := countedByStep(requests)
 	latest := make(map[string]*Request) // by machine
 	for _, record := range records {
+		if step := observe.StepOf(record.End); record.Surplus && counted[step] != nil {
+			rests := addToCounted(counted[step], record)
+			counted[step] = append(counted[step], rests...)
+			requests = append(requests, rests...)
+			continue
+		}
 		r := latest[record.Machine]
 		// One timeout prints several such lines.
 		repeats := record.Source == observe.FromHandlerTimeout && r != nil && record.End.Sub(r.Records[len(r.Records)-1].End) < limit.SameMoment
@@ -61,10 +62,6 @@ func joinSource(requests []*Request, records []*observe.Record, counted map[int6
 		} else {
 			r = newRequest(record)
 			requests = append(requests, r)
-			if counted[observe.StepOf(record.End)] {
-				r.Count = 0
-				r.Time = 0
-			}
 		}
 		latest[record.Machine] = r
 	}
