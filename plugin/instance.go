@@ -21,6 +21,7 @@ type instance struct {
 	flusher     *agent.Flusher
 	stopTimer   func()
 	stopMetrics func()
+	memory      allowance
 }
 
 func newInstance(lookup func(key string) string, log *slog.Logger) (*instance, error) {
@@ -46,6 +47,7 @@ func newInstance(lookup func(key string) string, log *slog.Logger) (*instance, e
 	for _, warning := range cfg.AllWarnings() {
 		log.Warn(warning)
 	}
+	in.memory.fit(1)
 	in.flusher.Start()
 	in.startTimer(min(max(cfg.TraceTimeout/4, 10*time.Millisecond), time.Second))
 	return in, nil
@@ -65,6 +67,7 @@ func (in *instance) startTimer(period time.Duration) {
 		for {
 			select {
 			case <-ticker.C:
+				in.memory.fit(in.flusher.Clusters())
 				in.flusher.Tick(ctx)
 			case <-ctx.Done():
 				return
@@ -78,6 +81,7 @@ func (in *instance) flush(tag string, chunk []byte) agent.Result {
 }
 
 func (in *instance) close() {
+	defer in.memory.set(0)
 	defer in.stopMetrics()
 	in.stopTimer()
 	in.flusher.Close()

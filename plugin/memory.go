@@ -3,16 +3,35 @@ package main
 import (
 	"os"
 	"runtime/debug"
+	"sync"
 )
 
-// softLimitEach is above what one instance keeps in use, even for the largest events.
-const softLimitEach = 88 << 20
+const (
+	// instanceBytes is above what one instance keeps in use, even for the largest events.
+	instanceBytes = 88 << 20
+	// clusterBytes is for the engine of each cluster after the first. One keeps 7 MiB in a flood of failures.
+	clusterBytes = 10 << 20
+)
 
-// limitGarbage makes Go collect sooner as its memory nears a limit. By default
-// it lets garbage grow as large as what is in use, which doubles the peak that a
-// few huge events cause. The user's GOMEMLIMIT comes first.
-func limitGarbage(instances int) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(instances) * softLimitEach)
+// softLimit is the sum of the allowances of all instances.
+var softLimit struct {
+	sync.Mutex
+	bytes int64
+}
+
+// An allowance is one instance's part of a limit near which Go collects garbage sooner. By default it lets garbage
+// grow as large as what is in use, which doubles the peak that a few huge events cause. The user's GOMEMLIMIT comes first.
+type allowance struct{ bytes int64 }
+
+func (a *allowance) fit(clusters int) { a.set(instanceBytes + clusterBytes*int64(max(clusters-1, 0))) }
+
+func (a *allowance) set(bytes int64) {
+	if bytes == a.bytes || os.Getenv("GOMEMLIMIT") != "" {
+		return
 	}
+	softLimit.Lock()
+	defer softLimit.Unlock()
+	softLimit.bytes += bytes - a.bytes
+	a.bytes = bytes
+	debug.SetMemoryLimit(max(softLimit.bytes, instanceBytes))
 }

@@ -40,7 +40,6 @@ func start(lookup func(key string) string) *slot {
 	}
 	s := &slot{instance: instance, log: log}
 	slots = append(slots, s)
-	limitGarbage(len(slots))
 	return s
 }
 

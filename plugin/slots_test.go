@@ -41,7 +41,9 @@ func TestFailedStartFreesThePort(t *testing.T) {
 	testlog.Expect(t, "without a path", start(testlog.Lookup("metrics_listen", address, "sink", "file")), nil)
 	s := start(testlog.Lookup("metrics_listen", address, "sink", "file", "path", filepath.Join(t.TempDir(), "out")))
 	defer s.stop()
-	testlog.Expect(t, "with one", s != nil, true)
+	if s == nil {
+		t.Errorf("with a path, no instance starts on %s", address)
+	}
 }
 
 func TestNoPanicReachesTheHost(t *testing.T) {

@@ -59,7 +59,7 @@ func TestSourcesStayApartAcrossACut(t *testing.T) {
 	}
 	events := throughPlugin(t, chunks)
 	testlog.Expect(t, "pods", testlog.Column(events, "kubernetes.pod_name")+testlog.Column(events, "problem"), "a b ")
-	testlog.Expect(t, "ids differ", events[0].Get("id") != events[1].Get("id"), true)
+	testlog.ExpectLacks(t, events[0].Get("id"), events[1].Get("id"))
 }
 
 func TestReReadDropsTheHeldHalf(t *testing.T) {

@@ -61,6 +61,9 @@ func nodeIn(labels []config.Label) string {
 	return ""
 }
 
+// Clusters returns how many clusters are being diagnosed.
+func (f *Flusher) Clusters() int { return f.diagnosis.Clusters() }
+
 // isHeldUp reports whether a flush or a retry has been awaited for longer than a busy agent takes.
 func (f *Flusher) isHeldUp() bool {
 	const longestFlush = 5 * time.Second

@@ -198,7 +198,7 @@ func TestHoldingAFragmentWritesLittle(t *testing.T) {
 	before := stateSize(r)
 	first, _ := halvesOf("1")
 	r.flush(Done, first)
-	testlog.Expect(t, "under 2 kB written", stateSize(r)-before < 2000, true)
+	testlog.ExpectBetween(t, "bytes written", stateSize(r)-before, 1, 2000)
 }
 
 func TestALongStateFileIsShortened(t *testing.T) {
@@ -208,9 +208,9 @@ func TestALongStateFileIsShortened(t *testing.T) {
 	for i := range 20 {
 		r.flush(Done, testlog.Chunk(10+i, fmt.Sprint(head, `"m" n=`, i, " k=<"), "\t"+strings.Repeat("v", 50_000)), testlog.Chunk(40+i, " >"))
 	}
-	testlog.Expect(t, "long", stateSize(r) > 1<<20, true)
+	testlog.ExpectBetween(t, "bytes at first", stateSize(r), 1<<20, 1<<30)
 	r.wait(time.Second)
-	testlog.Expect(t, "short", stateSize(r) < 5000, true)
+	testlog.ExpectBetween(t, "bytes afterwards", stateSize(r), 1, 5000)
 	r.kill()
 	r.flush(Done, second)
 	r.kill()
@@ -299,7 +299,7 @@ func TestNoPieceOfAnAuditBodyReachesStateDir(t *testing.T) {
 			r.flush(Done, chunks[i])
 		}
 		state := readFile(t, filepath.Join(r.cfg.StateDir, "state"))
-		testlog.Expect(t, "the start is held", bytes.Contains(state, []byte("auditID")), true)
-		testlog.Expect(t, "the body is held", bytes.Contains(state, []byte("hunter2")), false)
+		testlog.ExpectContains(t, string(state), "auditID")
+		testlog.ExpectLacks(t, string(state), "hunter2")
 	}
 }

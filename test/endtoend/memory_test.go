@@ -68,7 +68,7 @@ func TestThePluginStaysUnder128MiB(t *testing.T) {
 				testlog.Eventually(t, "every event", time.Minute, func() bool { return documents.Load() >= c.events })
 				peak := procfs.MiB(h.Process.Pid, "VmHWM")
 				t.Logf("%.0f MiB", peak)
-				testlog.Expect(t, "under 128 MiB", 0 < peak && peak < 128, true)
+				testlog.ExpectBetween(t, "MiB", peak, 1, 128)
 				testlog.Expect(t, "exit", in.Exit(), host.OK)
 				testlog.Must(t, h.Close())
 			})

@@ -28,6 +28,6 @@ func TestChunksForgetTheMostHarmlessFirst(t *testing.T) {
 			chunks.Remember(&other)
 		}
 		testlog.Expect(t, name+": oldest kept", chunks.Seen(c.oldest.ID) != nil, c.kept)
-		testlog.Expect(t, name+": bounded", max(len(chunks.seen), len(chunks.order)) <= maxChunks, true)
+		testlog.ExpectBetween(t, name+": chunks", max(len(chunks.seen), len(chunks.order)), 1, maxChunks)
 	}
 }

@@ -2,6 +2,7 @@ package chunk
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -57,7 +58,7 @@ func TestComparingAWrappingChangesNoRecord(t *testing.T) {
 	}
 	for seed := range uint64(500) {
 		chunk := randomChunk(rand.New(rand.NewPCG(seed, 0)))
-		testlog.Expect(t, fmt.Sprint("the records of seed ", seed, " are the same"), describe(chunk, true) == describe(chunk, false), true)
+		testlog.Expect(t, fmt.Sprint("the records of seed ", seed), describe(chunk, true), describe(chunk, false))
 	}
-	testlog.Expect(t, "some records had a wrapping", wrapped > 0, true)
+	testlog.ExpectBetween(t, "records with a wrapping", wrapped, 1, math.MaxInt)
 }

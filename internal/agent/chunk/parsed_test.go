@@ -62,9 +62,9 @@ func TestNoKeyOfARecordShowsABody(t *testing.T) {
 		"in a string":     m{"properties", m{"log", line, "quoted", strconv.Quote(line)}},
 	} {
 		record := readOne(t, newReader(), testlog.ReadAt, body)
-		testlog.Expect(t, name, strings.Contains(record.Text+keysOf(record), testlog.Secret), false)
+		testlog.ExpectLacks(t, name+": "+record.Text+keysOf(record), testlog.Secret)
 		record = readOne(t, NewReader(Keys{KeepBodies: true}), testlog.ReadAt, body)
-		testlog.Expect(t, name+", if asked to", strings.Contains(record.Text+keysOf(record), testlog.Secret), true)
+		testlog.ExpectContains(t, name+", if asked to: "+record.Text+keysOf(record), testlog.Secret)
 	}
 }
 

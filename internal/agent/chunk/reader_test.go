@@ -152,7 +152,7 @@ func TestTimes(t *testing.T) {
 		chunk, _ := msgpack.Marshal([]any{stamp, m{"log", "a"}})
 		records, err := readAll(newReader(), string(chunk))
 		testlog.Must(t, err)
-		testlog.Expect(t, fmt.Sprint(stamp), records[0].Time.Equal(want), true)
+		testlog.Expect(t, fmt.Sprint(stamp), records[0].Time.UTC(), want.UTC())
 	}
 }
 

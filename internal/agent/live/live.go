@@ -152,6 +152,16 @@ func (d *Diagnosis) enqueue(found *findings, now time.Time) {
 	d.waitingBytes += found.size()
 }
 
+// Clusters returns how many there are.
+func (d *Diagnosis) Clusters() int {
+	if d == nil {
+		return 0
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.clusters)
+}
+
 // clusterNamed returns nil if there is no room for another. It is called under the lock.
 func (d *Diagnosis) clusterNamed(name string) *cluster {
 	if d.clusters[name] == nil && len(d.clusters) < maxClusters {

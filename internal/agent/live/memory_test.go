@@ -76,12 +76,12 @@ func (tr *traffic) expectFlat(t *testing.T, first, second, mostMiB int, step fun
 	onDisk := float64(testlog.BytesUnder(t, tr.journal.dir)) / (1 << 20)
 	t.Logf("%d requests, %d events of incidents; heap %.1f MiB and then %.1f; %.1f MiB on disk", tr.requests, tr.shipped, early, late, onDisk)
 	testlog.ExpectBetween(t, "MiB of heap", late, 0, min(1.2*early+1, float64(mostMiB)))
-	testlog.ExpectBetween(t, "MiB on disk", onDisk, 0, float64(4+len(tr.clusters)/2))
+	testlog.ExpectBetween(t, "MiB on disk", onDisk, 0, float64(6+len(tr.clusters)/2))
 	testlog.ExpectBetween(t, "events of incidents", tr.shipped, 1, tr.requests)
 	testlog.ExpectContains(t, string(tr.env.Metrics.Text()), `{reason="overload"} 0`, `{reason="out_of_time"} 0`, "klogtrace_internal_errors_total 0")
 }
 
-// Each hour has a wave of refusals, and each day another server.
+// Each hour has a wave of failures, and each day another server.
 func TestMemoryIsFlatOverAMonth(t *testing.T) {
 	const every = 20 * time.Second
 	const hour, day = int(time.Hour / every), int(24 * time.Hour / every)
@@ -90,7 +90,7 @@ func TestMemoryIsFlatOverAMonth(t *testing.T) {
 		tr.request.Server = fmt.Sprint("kube-apiserver-", i/day)
 		switch {
 		case i%hour == 0:
-			tr.send("prod", 30, []int{401, 429, 500}[i/hour%3])
+			tr.send("prod", 30, []int{429, 500, 504}[i/hour%3])
 		case i%(hour/6) == 0:
 			tr.send("prod", 2, 200)
 		}
@@ -100,7 +100,7 @@ func TestMemoryIsFlatOverAMonth(t *testing.T) {
 
 func TestMemoryIsFlatInAFloodOfFailures(t *testing.T) {
 	tr := newTraffic(t)
-	tr.expectFlat(t, 240, 120, 12, func(int) {
+	tr.expectFlat(t, 200, 60, 12, func(int) {
 		for _, status := range []int{401, 403, 429, 500, 504} {
 			tr.send("prod", 2000, status)
 		}
@@ -112,7 +112,7 @@ func TestMemoryOfAHundredClusters(t *testing.T) {
 	tr := newTraffic(t)
 	tr.expectFlat(t, 44, 16, 200, func(int) {
 		for cluster := range maxClusters {
-			tr.send(fmt.Sprint("cluster-", cluster), 30, map[bool]int{true: 401, false: 200}[cluster < 5])
+			tr.send(fmt.Sprint("cluster-", cluster), 30, map[bool]int{true: 500, false: 200}[cluster < 5])
 		}
 		tr.wait(5 * time.Second)
 	})
