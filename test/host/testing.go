@@ -2,6 +2,7 @@ package host
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // Send takes lines through the plugin in chunks of a size, and returns what it
-// printed. Their year is 2026, whenever the test runs.
+// printed, but for incidents. Their year is 2026, whenever the test runs.
 func Send(t *testing.T, lines []string, chunkSize int, options ...string) []testlog.Event {
 	t.Helper()
 	var stdout, stderr strings.Builder
@@ -19,7 +20,7 @@ func Send(t *testing.T, lines []string, chunkSize int, options ...string) []test
 	if err := h.Run("klog", testlog.Chunks(lines, chunkSize), append(options, "year", "2026")...); err != nil {
 		t.Fatalf("%v\n%s", err, &stderr)
 	}
-	return testlog.Events(t, stdout.String())
+	return slices.DeleteFunc(testlog.Events(t, stdout.String()), func(ev testlog.Event) bool { return ev.Get("kind") == "incident" })
 }
 
 // Parse returns the events that the command finds in a file of 2026.

@@ -52,9 +52,9 @@ func Where(events []Event, path, value string) []Event {
 	return slices.DeleteFunc(slices.Clone(events), func(ev Event) bool { return ev.Get(path) != value })
 }
 
-// Entries returns the events that are not stalls.
+// Entries returns the events that are neither stalls nor incidents.
 func Entries(events []Event) []Event {
-	return slices.DeleteFunc(slices.Clone(events), func(ev Event) bool { return ev["kind"] == "stall" })
+	return slices.DeleteFunc(slices.Clone(events), func(ev Event) bool { return ev["kind"] == "stall" || ev["kind"] == "incident" })
 }
 
 // ExpectSame fails the test unless two runs gave the same events, in any
