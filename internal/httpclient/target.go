@@ -14,7 +14,7 @@ import (
 // TargetURL returns a copy of the url option, which must have one of the schemes.
 func TargetURL(cfg *config.Target, example string, schemes ...string) (*url.URL, error) {
 	if cfg.URL == nil {
-		return nil, config.Errorf("url", "is needed, such as %s", example)
+		return nil, config.Errorf("url", "is needed, such as %s (Fluent Bit keeps host, port and tls to itself)", example)
 	}
 	if !slices.Contains(schemes, cfg.URL.Scheme) {
 		return nil, config.Errorf("url", "needs the scheme %s, as in %s", strings.Join(schemes, " or "), example)
