@@ -55,20 +55,22 @@ func (s *lokiSink) Send(ctx context.Context, batch []*sink.Item) error {
 	return s.sendStreams(ctx, s.streamsOf(batch, func(item *sink.Item) bool { return s.labeller.isLate(item, now) }))
 }
 
-// sendStreams sends in rounds of one push for each stream, so that one's pause is another's time to send.
-func (s *lokiSink) sendStreams(ctx context.Context, streams []*stream) (atFault error) {
-	for len(streams) > 0 {
-		var round []*stream
-		for _, waiting := range streams {
-			round = append(round, waiting.take(s.pace.pushBytes(time.Now())))
+// sendStreams sends several streams at once, each at its own pace.
+func (s *lokiSink) sendStreams(ctx context.Context, streams []*stream) error {
+	errs := inParallel(streams, func(st *stream) error { return s.sendStream(ctx, st) })
+	if i := slices.IndexFunc(errs, endsBatch); i >= 0 {
+		return errs[i]
+	}
+	return cmp.Or(errs...)
+}
+
+func (s *lokiSink) sendStream(ctx context.Context, st *stream) (atFault error) {
+	for len(st.entries) > 0 {
+		err := s.push(ctx, st.take(s.pace.pushBytes(time.Now())))
+		if endsBatch(err) {
+			return err
 		}
-		for _, err := range inParallel(round, func(st *stream) error { return s.push(ctx, st) }) {
-			if endsBatch(err) {
-				return err
-			}
-			atFault = cmp.Or(atFault, err)
-		}
-		streams = slices.DeleteFunc(streams, func(st *stream) bool { return len(st.entries) == 0 })
+		atFault = cmp.Or(atFault, err)
 	}
 	return atFault
 }
@@ -110,7 +112,8 @@ func (s *lokiSink) post(ctx context.Context, st *stream) (*httpclient.Reply, err
 // One that is a small part of its rate has only met other writers, and smaller pushes would not help.
 func (s *lokiSink) slowDown(st *stream, r *httpclient.Reply) error {
 	rate := tenantRate(r.Body)
-	if rate/pushesASecond < st.size() {
+	const smallPart = 4
+	if rate/smallPart < st.size() {
 		s.pace.shrink(st.size(), time.Now())
 	}
 	if len(st.entries) == 1 && 0 < rate && rate < st.size() {

@@ -10,8 +10,9 @@ import (
 
 const (
 	largestPush = 1 << 20
-	// Loki shards a stream when its rate plus its next push pass 1.5 MB, so a push is a small part of a second.
-	pushesASecond = 4
+	// Loki shards a stream when its rate plus its next push pass 1.5 MB, so a push holds only so many seconds
+	// of a rate. A Loki that takes longer than that to answer slows its streams down.
+	secondsOfAPush = 0.375
 	// catchUpFor is how much unused time of total_rate may be made up for. Loki's burst is a second and a half.
 	catchUpFor = 500 * time.Millisecond
 	// A limit that a 429 has shown doubles again after this long without another.
@@ -34,7 +35,7 @@ func newPace(cfg *config.Loki) *pace {
 	p := &pace{streamRate: cfg.StreamRate, totalRate: cfg.TotalRate, usualBytes: largestPush, streamFreeAt: make(map[string]time.Time)}
 	for _, rate := range []int64{p.streamRate, p.totalRate} {
 		if rate > 0 {
-			p.usualBytes = int(min(int64(p.usualBytes), rate/pushesASecond))
+			p.usualBytes = min(p.usualBytes, int(float64(rate)*secondsOfAPush))
 		}
 	}
 	p.limitBytes = p.usualBytes

@@ -15,7 +15,7 @@ import (
 
 func TestPushesWaitForTheirStreamAndForAllOthers(t *testing.T) {
 	p, now := newPace(&config.Loki{StreamRate: 1000, TotalRate: 4000}), time.Now()
-	testlog.Expect(t, "bytes of a push", p.pushBytes(now), 250)
+	testlog.Expect(t, "bytes of a push", p.pushBytes(now), 375)
 	var starts []string
 	for _, stream := range []string{"a", "b", "a", "c", "d"} {
 		starts = append(starts, p.reserve(stream, 1000, now).Sub(now).String())

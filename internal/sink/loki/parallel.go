@@ -10,13 +10,13 @@ import (
 	"github.com/klogtrace/klogtrace/internal/sink"
 )
 
-// requestsAtOnce lets a Loki that is a quarter of a second away take the default total_rate.
+// requestsAtOnce is enough for the shards of a kind at the default rates.
 const requestsAtOnce = 4
 
 // endsBatch reports whether an error is one of the target, so that further pushes would be in vain.
 func endsBatch(err error) bool { return err != nil && !errors.Is(err, sink.ErrEventsAtFault) }
 
-// inParallel pushes streams, a few at a time, and returns the error of each. It starts none after one has ended the batch.
+// inParallel sends streams, a few at a time, and returns the error of each. It starts none after one has ended the batch.
 // A panic is passed on to the caller, since on a goroutine of its own it would abort the agent.
 func inParallel(streams []*stream, push func(*stream) error) []error {
 	errs := make([]error, len(streams))
