@@ -110,9 +110,10 @@ func TestReportFitsOneScreen(t *testing.T) {
 func TestHealthyReportSaysWhyItsNoticesNeedNoAction(t *testing.T) {
 	r := reportWith(t, Options{}, testlog.Path(testlog.ClusterA))
 	testlog.Expect(t, "health", r.Health, diagnose.Healthy)
-	for _, inc := range r.Incidents[:min(len(r.Incidents), 5)] {
+	for _, inc := range only(r.Incidents, func(inc *diagnose.Incident) bool { return !inc.Scattered }) {
 		testlog.ExpectContains(t, textOf(t, r), inc.Why)
 	}
+	testlog.ExpectContains(t, textOf(t, r), "race with an install", "Scattered:")
 }
 
 func TestWrappingLosesNoWord(t *testing.T) {

@@ -136,13 +136,18 @@ func (r *Report) addChain(lines *summary, inc *diagnose.Incident, withNeighbours
 		isNear := func(episode diagnose.Span) bool {
 			return slices.ContainsFunc(inc.Episodes, episode.Widened(near).Touches)
 		}
-		return other.Cluster == inc.Cluster && !other.Scattered && slices.ContainsFunc(other.Episodes, isNear) && !slices.Contains(r.chainOf(other), chain[len(chain)-1])
+		isLinked := slices.Contains(r.chainOf(other), chain[len(chain)-1]) || suspects(inc, other.Subject) || suspects(other, inc.Subject)
+		return other.Cluster == inc.Cluster && !other.Scattered && slices.ContainsFunc(other.Episodes, isNear) && !isLinked
 	})
 	// A neighbour stands for its own symptoms.
 	outermost := only(neighbours, func(other *diagnose.Incident) bool { return !slices.Contains(neighbours, r.RootOf(other)) })
 	if len(outermost) > 0 {
 		lines.add("Same time", r.labels(outermost)+" (the logs show no link).")
 	}
+}
+
+func suspects(inc *diagnose.Incident, client string) bool {
+	return slices.ContainsFunc(inc.Suspects, func(s diagnose.Suspect) bool { return s.Name() == client })
 }
 
 // clock leaves out the date if the logs cover only one day.

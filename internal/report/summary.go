@@ -58,9 +58,30 @@ func (r *Report) worstStory() []SummaryLine {
 	return r.Story(r.Incidents[0], false)
 }
 
-// otherRoots returns the roots but for the worst.
+// otherRoots returns the roots but for the worst, and for those that scatteredInBrief counts.
 func (r *Report) otherRoots() []*diagnose.Incident {
-	return only(r.Incidents[min(len(r.Incidents), 1):], func(inc *diagnose.Incident) bool { return r.RootOf(inc) == nil })
+	return only(r.allButWorst(), func(inc *diagnose.Incident) bool { return r.RootOf(inc) == nil && !isScatteredNotice(inc) })
+}
+
+func (r *Report) allButWorst() []*diagnose.Incident { return r.Incidents[min(len(r.Incidents), 1):] }
+
+func isScatteredNotice(inc *diagnose.Incident) bool {
+	return inc.Scattered && inc.Severity == diagnose.Notice
+}
+
+// scatteredInBrief keeps everyday slow requests from burying an incident.
+func (r *Report) scatteredInBrief() (lines summary) {
+	notices, slow := only(r.allButWorst(), isScatteredNotice), 0
+	for _, inc := range notices {
+		slow += inc.Requests.Slow
+	}
+	switch {
+	case slow > 0:
+		lines.add("Scattered", fmt.Sprintf("%s, about %s in no burst.", count(len(notices), "more notice"), count(slow, "slow request")))
+	case len(notices) > 0:
+		lines.add("Scattered", count(len(notices), "more notice")+", about slow work in no burst.")
+	}
+	return lines
 }
 
 // otherNotices tells each in words, so that a reader can see why it needs no action.

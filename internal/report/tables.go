@@ -94,12 +94,12 @@ func (r *Report) comparisonTables() []Table {
 	if r.Comparison == nil {
 		return nil
 	}
-	return withRows(r.rateTable(), r.patternTable("Errors that are new since then", r.Comparison.NewErrors))
+	return withRows(r.rateTable(), r.patternTable("New errors since then", r.Comparison.NewErrors))
 }
 
 // WholeLogTables count healthy requests or lines that a page does not hold.
 func (r *Report) WholeLogTables() []Table {
-	tables := slices.Concat(r.comparisonTables(), []Table{r.patternTable("Errors that no rule knows", r.UnrecognisedErrors)}, r.auditTables())
+	tables := slices.Concat(r.comparisonTables(), []Table{r.patternTable("Unrecognised errors", r.UnrecognisedErrors)}, r.auditTables())
 	if r.Audit != nil {
 		tables = append(tables, r.serverTable())
 	}
@@ -115,7 +115,7 @@ func (r *Report) detailTables() []Table {
 	}
 	return withRows(append([]Table{
 		r.changeTable(),
-		r.patternTable("Errors that no rule knows", r.UnrecognisedErrors),
+		r.patternTable("Unrecognised errors", r.UnrecognisedErrors),
 		r.serverTable(),
 		newTable("Errors", r.Errors, r.LeftOut["errors"], func(e *Error) []Cell {
 			return []Cell{unlessZero(e.Status), text(string(e.Cause)), number(e.Count), text(shorten(e.Example, 70))}

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -60,7 +61,7 @@ func (r *Report) oneScreen() string {
 	var room int
 	for _, layout := range screenLayouts {
 		head = r.textOf(atMost(layout.leadLines, r.Lead()), atMost(layout.linesOfTopic, r.worstStory()), atMost(layout.linesOfTopic, notices))
-		foot = r.textOf(append(atMost(layout.linesOfTopic, r.Overview()), r.whereIsMore()...))
+		foot = r.textOf(slices.Concat(r.scatteredInBrief(), atMost(layout.linesOfTopic, r.Overview()), r.whereIsMore()))
 		room = screenLines - strings.Count(head+"\n"+foot, "\n") - linesAroundRows
 		if room >= min(len(roots), layout.rows) {
 			break

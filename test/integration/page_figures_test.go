@@ -110,7 +110,7 @@ func testFiguresAreTheTerminals(t *testing.T, browser chromium) {
 	testlog.ExpectContains(t, p.text("#requests tbody tr:last-child"), "806ms", "other work")
 }
 
-// The log has more failures of webhooks than a report keeps lines.
+// The log has so many failures of webhooks that some lines stand for others.
 func testSampledFigures(t *testing.T, browser chromium) {
 	var log strings.Builder
 	for i := range 30_000 {
@@ -119,8 +119,8 @@ func testSampledFigures(t *testing.T, browser chromium) {
 			at.Format("0102 15:04:05.000000"), []string{"open", "open", "closed"}[i%3], name)
 	}
 	p := browser.open(t, "--markdown", "--top", "1000", testlog.WriteFile(t, "api.log", log.String()))
-	testlog.Expect(t, "webhooks", expectTerminalTables(t, p), 12)
-	testlog.ExpectContains(t, p.text("#lines h2"), "of 30000")
+	testlog.Expect(t, "rows of 12 webhooks and their error", expectTerminalTables(t, p), 13)
+	testlog.Expect(t, "lines", p.eval("data.marks.reduce((sum, mark) => sum + mark.count, 0)"), "30000")
 }
 
 func testRounding(t *testing.T, browser chromium) {

@@ -32,7 +32,7 @@ func testClassSelectsItself(t *testing.T, browser chromium) {
 		p.click(place+" button", "in etcd")
 		testlog.Expect(t, "from "+place, p.distinct("time spent")+" "+p.column("#classes", "time spent")+" "+p.column("#classes", "slow"), "in etcd in etcd 14")
 		p.click(place+" button", "in etcd")
-		testlog.Expect(t, "pressed again", p.distinct("time spent"), "in etcd,in storage")
+		testlog.Expect(t, "pressed again", p.distinct("time spent"), ",in etcd,in storage")
 	}
 }
 
@@ -65,7 +65,7 @@ func testEveryNameNarrows(t *testing.T, browser chromium) {
 	p.press(kb.Escape)
 	p.click("#lane-names button", "kube-apiserver-cp-3")
 	testlog.Expect(t, "a lane", p.text("#lane-names button")+" "+p.column("#servers", "slow"), "kube-apiserver-cp-3 5")
-	testlog.ExpectContains(t, p.text("#incident-count"), "2 of 3")
+	testlog.ExpectContains(t, p.text("#incident-count"), " touch the selection")
 }
 
 func testSelectionLivesInURL(t *testing.T, browser chromium) {

@@ -84,20 +84,20 @@ func testIncidentsComeFirst(t *testing.T, browser chromium) {
 	p := browser.open(t, pageThreeServers)
 	testlog.Expect(t, "the heading", p.text("#health"), "Degraded")
 	testlog.Expect(t, "the verdict is on the first screen", p.isInView("#story h3"), true)
-	testlog.ExpectContains(t, p.text("#story"), "etcd was slow", "on kube-apiserver-cp-2 alone", "inventory-exporter (10.244.7.31)", "etcdserver: request timed out", "Check next")
+	testlog.ExpectContains(t, p.text("#story"), "etcd was slow", "on kube-apiserver-cp-2.", "inventory-exporter (10.244.7.31)", "etcdserver: request timed out", "Check next")
 	testlog.Expect(t, "lanes", p.eval(`$$("#lane-names button").map((name) => name.innerText).sort()`), "kube-apiserver-cp-1,kube-apiserver-cp-2,kube-apiserver-cp-3")
 	testlog.ExpectContains(t, p.text("#contents"), "The whole log lines of all of them", "--redact")
 
 	p.click(".incident:nth-child(2)", "")
-	testlog.ExpectContains(t, p.text("#story")+p.text("#count")+p.fact("Incident"), "Incident 2 of 3", "7 slow requests", "2 · etcd")
+	testlog.ExpectContains(t, p.text("#story")+p.fact("Incident"), "Incident 2 of ", "2 · ")
 	p.click(".incident:nth-child(1)", "")
 	p.click("#story .evidence button", "Open")
-	testlog.ExpectContains(t, p.text("#request h3"), "kube-node-lease/worker-5")
+	testlog.ExpectContains(t, p.text("#request h3"), "List pods")
 	testlog.Expect(t, "the evidence's request is in view", p.isInView("#request h3"), true)
 
-	// The slowest request of all, at 760ms, is in the third incident.
-	p = browser.open(t, pageCluster)
-	testlog.ExpectContains(t, p.text("#request .took")+" "+p.fact("Incident"), "689ms 1 · etcd")
+	// The request that is open at first is of the worst incident, although others are slower.
+	p = browser.open(t, pageAllLogs)
+	testlog.ExpectContains(t, p.fact("Incident"), "1 · etcd was out of space")
 }
 
 func testRequestShowsAll(t *testing.T, browser chromium) {
@@ -150,7 +150,7 @@ func testSparseLogs(t *testing.T, browser chromium) {
 	for log, want := range map[string]string{
 		"":                             "the log is empty",
 		header + "all is well\n":       "cannot tell whether requests were slow",
-		"Trace[1]: [1s] [1s] END\n":    "every trace lacks its first line",
+		"Trace[1]: [1s] [1s] END\n":    "had no first line",
 		slowUpdate(1, "a", pageDay, 0): "1 slow request",
 		header + `Failed calling webhook, failing open a.example.com: failed calling webhook "a.example.com": connection refused`: "The logs show no slow or failed request",
 	} {

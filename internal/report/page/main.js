@@ -45,7 +45,10 @@ addEventListener("popstate", show);
 show();
 if (hasTimeline && keyAskedFor(readSelection())) {
   history.scrollRestoration = "manual";
-  requestAnimationFrame(revealRequest);
+  requestAnimationFrame(() => {
+    byId("request").scrollIntoView({ block: "start" });
+    revealRequest();
+  });
 }
 
 // Following this link would replace the selection, which is the URL's fragment too.

@@ -120,7 +120,7 @@ function addLineTable() {
   /** @type {Column<Mark>[]} */
   const columns = [
     { name: "time (UTC)", kind: "time", value: (mark) => mark.time, cell: (mark) => narrowing(around(mark), formatTime(mark.time)) },
-    nameColumn("server", (mark) => mark.server), { name: "line", kind: "prose", value: (mark) => mark.text },
+    nameColumn("server", (mark) => mark.server), { name: "line", kind: "prose", value: (mark) => (mark.count > 1 ? `${mark.count}× ${mark.text}` : mark.text) },
   ];
   const isLine = (/** @type {Mark} */ mark) => mark.count > 0;
   const held = data.marks.reduce((sum, mark) => sum + mark.count, 0);
@@ -147,13 +147,14 @@ function around({ time }) {
 
 /** Adds a table of the terminal that counts healthy requests too, and so cannot follow the selection. @param {FixedTable} fixed @param {number} place */
 function addFixedTable({ title, columns: names, rows, total }, place) {
+  const kindOf = (/** @type {string} */ name, /** @type {FixedCell} */ cell) => (cell.number !== undefined ? "number" : name === "example" ? "prose" : undefined);
   /** @type {Column<FixedCell[]>[]} */
   const columns = names.map((name, i) => ({
-    name, kind: rows[0][i].number === undefined ? undefined : "number", value: (cells) => cells[i].number ?? cells[i].text, cell: (cells) => cells[i].text,
+    name, kind: kindOf(name, rows[0][i]), value: (cells) => cells[i].number ?? cells[i].text, cell: (cells) => cells[i].text,
   }));
   const box = make("div", "box");
   const table = new Table(`all-${place + 1}`, box, columns, FIRST_ROWS);
-  byId("fixed-tables").append(make("section", "", make("h2", "", title, " ", total > rows.length && make("small", "", `the first ${rows.length} of ${total}`)), box));
+  byId("fixed-tables").append(make("section", names.length > 5 || names.includes("example") ? "wide" : "", make("h2", "", title, " ", total > rows.length && make("small", "", `the first ${rows.length} of ${total}`)), box));
   byId("whole-log").hidden = false;
   return () => table.show(rows);
 }
