@@ -27,7 +27,7 @@ import (
 const (
 	heapGrowthPercent      = 300
 	softMemoryLimit        = 200 << 20
-	softMemoryLimitForPage = 320 << 20
+	softMemoryLimitForPage = 330 << 20
 )
 
 func (c *console) reportCommand() *cobra.Command {

@@ -149,8 +149,9 @@ func (c *Collector) engineOptions(cluster string) diagnose.Options {
 
 // Report ends the collecting. The gaps are what the readers could not read, as sentences.
 func (c *Collector) Report(gaps ...string) (*Report, error) {
+	options := c.options // a pointer into the collector would keep all of that in memory
 	r := &Report{
-		options: &c.options, input: c.input, numbers: map[incidentKey]int{}, LeftOut: map[string]int{}, LeaseDeadline: Millis(c.options.LeaseDeadline),
+		options: &options, input: c.input, numbers: map[incidentKey]int{}, LeftOut: map[string]int{}, LeaseDeadline: Millis(c.options.LeaseDeadline),
 		MissingInput: append([]string{}, gaps...), Clusters: []*Cluster{}, Incidents: []*diagnose.Incident{}, Changes: []Change{}, UnrecognisedErrors: []ErrorPattern{},
 	}
 	c.report = r

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -48,8 +49,8 @@ type rawLines struct {
 func newDetailKeeper(options *Options) *detailKeeper {
 	k := &detailKeeper{options: options, details: shortlist[*Detail]{budget: 8 << 20}}
 	if options.ForPage {
-		k.details.budget = 48 << 20
-		k.lines.budget = 24 << 20
+		k.details.budget = 40 << 20
+		k.lines.budget = 12 << 20
 	}
 	return k
 }
@@ -146,14 +147,11 @@ func (k *detailKeeper) index() {
 
 // attach gives requests their details, and returns them.
 func (k *detailKeeper) attach(requests ...*Request) []*Request {
+	lacking := new(Detail)
 	for _, r := range requests {
 		r.Details = nil
 		for _, entry := range slices.Concat(r.Entries, r.Blocks) {
-			detail := k.byID[entry.ID]
-			if detail == nil {
-				detail = new(Detail)
-			}
-			r.Details = append(r.Details, detail)
+			r.Details = append(r.Details, cmp.Or(k.byID[entry.ID], lacking))
 		}
 	}
 	return requests

@@ -24,8 +24,8 @@ type listed[Item any] struct {
 func (s *shortlist[Item]) add(item Item, group string, length time.Duration, cost int) {
 	s.listed = append(s.listed, listed[Item]{item: item, group: group, length: length, cost: cost})
 	s.spent += cost
-	// Going over by a quarter makes the sorting rare.
-	if s.spent > s.budget+s.budget/4 {
+	// Going over by an eighth makes the sorting rare.
+	if s.spent > s.budget+s.budget/8 {
 		s.cut()
 	}
 }

@@ -20,6 +20,9 @@ func SafeJSON(text string) string {
 }
 
 func spell(text string, from rune, escape func(rune) string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text // a page has a million such texts, which need no copy
+	}
 	var safe strings.Builder
 	for _, r := range text {
 		if r >= from && (unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)) {

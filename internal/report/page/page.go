@@ -44,6 +44,7 @@ func Write(w io.Writer, r *report.Report, title string) error {
 	if err != nil {
 		return err
 	}
+	d.forgetIndexes()
 	// The template would hold several copies of the data. The encoder escapes "<" too, so no text can end the element.
 	_, _ = out.WriteString(`<script id="data" type="application/json">`) // Flush returns the error
 	if err := json.NewEncoder(out).Encode(d); err != nil {

@@ -95,6 +95,11 @@ func (p *rows) index() {
 	}
 }
 
+// forgetIndexes frees what only the making of the rows needs.
+func (p *rows) forgetIndexes() {
+	*p = rows{Texts: p.Texts, TextColumns: p.TextColumns, NumberColumns: p.NumberColumns, Details: p.Details}
+}
+
 // chooseToQuote spends maxQuotedBytes on the evidence, on the longest few of each incident, and then on the longest of all.
 func (p *rows) chooseToQuote(r *report.Report) map[*report.Request]bool {
 	const fewOfEach = 10
@@ -139,15 +144,22 @@ func (p *rows) indexOf(text string) int32 {
 }
 
 func (p *rows) addText(column, text string) {
-	p.TextColumns[column] = append(p.TextColumns[column], p.indexOf(text))
+	addCell(p.TextColumns, column, p.indexOf(text), len(p.requests))
 }
 
 func (p *rows) addNumber(column string, number float64) {
-	p.NumberColumns[column] = append(p.NumberColumns[column], number)
+	addCell(p.NumberColumns, column, number, len(p.requests))
 }
 
 func (p *rows) addDetails(name string, numbers []float64) {
-	p.Details[name] = append(p.Details[name], append([]float64{}, numbers...))
+	addCell(p.Details, name, append([]float64{}, numbers...), len(p.requests))
+}
+
+func addCell[Cell any](columns map[string][]Cell, name string, cell Cell, length int) {
+	if columns[name] == nil {
+		columns[name] = make([]Cell, 0, length)
+	}
+	columns[name] = append(columns[name], cell)
 }
 
 // addNames spells each name as the terminal's tables do.
