@@ -21,13 +21,14 @@ func (f *Flusher) commit(p *plan) (*shipment, error) {
 	}
 	id := p.view.Chunk.ID
 	s := &shipment{again: f.carry.Stopwatch.HasFailed(id), items: make([]*sink.Item, 0, len(p.batch.Items)+len(p.steps))}
-	if isFirstSight := f.carry.Seen(id) == nil; !isFirstSight {
+	switch isFirstSight := f.carry.Seen(id) == nil; {
+	case !isFirstSight:
 		s.items = deliver.AppendPending(s.items, p.batch.Items)
-	} else if f.carry.Full() {
+	case f.carry.Full():
 		return nil, errFull
-	} else if f.learnZones(p.survey) {
+	case f.learnZones(p.survey):
 		return nil, errOutdated
-	} else {
+	default:
 		f.apply(p, s)
 	}
 	s.chunk = f.carry.Seen(id)

@@ -11,7 +11,7 @@ import (
 // mostAhead is how far a machine's clock may be ahead of ours.
 const mostAhead = time.Minute
 
-// Evidence is what the engines need of some events. Gathering it changes nothing, so it may be thrown away.
+// Evidence is what the engines need of some events. Gathering it changes no engine, so it may be thrown away.
 type Evidence struct {
 	diagnosis *Diagnosis
 	now       time.Time // of the first event
@@ -34,10 +34,12 @@ type findings struct {
 	// from is the time of the earliest event that is wanted, and end that of the latest that came.
 	from, end time.Time
 	// missedTo is the time of the latest that was left out of a long backlog.
-	missedTo       time.Time
+	missedTo time.Time
+	// oldMinute is the latest that the backlog was asked about.
 	oldMinute      int64
 	skipsOldMinute bool
-	latest         map[logName]time.Time
+	// latest is how far each log has got.
+	latest map[logName]time.Time
 }
 
 func (f *findings) size() int {
