@@ -191,9 +191,10 @@ func (p *Parser) readAnnotations(w *rawjson.Walker, record *auditRecord) {
 			record.failedOpenType = "mutating"
 			a.FailedOpen = append(a.FailedOpen, w.Text())
 		case "k8s.io":
-			if name == "deprecated" {
+			switch name {
+			case "deprecated":
 				a.Deprecated = w.Text() == "true"
-			} else if name == "removed-release" {
+			case "removed-release":
 				a.RemovedRelease = w.Text()
 			}
 		}

@@ -189,11 +189,12 @@ func withoutPrivateParameters(query string) string {
 func programIn(command string) string {
 	rest := command
 	for rest != "" {
-		if strings.HasPrefix(rest, "%2F") || strings.HasPrefix(rest, "%2f") {
+		switch {
+		case strings.HasPrefix(rest, "%2F"), strings.HasPrefix(rest, "%2f"):
 			rest = rest[len("%2F"):]
-		} else if rest[0] < 0x80 && syntax.KeyByte[rest[0]] {
+		case rest[0] < 0x80 && syntax.KeyByte[rest[0]]:
 			rest = rest[1:]
-		} else {
+		default:
 			return strings.TrimSuffix(command, rest) + auditjson.Gap
 		}
 	}
@@ -232,7 +233,7 @@ func holdsBody(f *Field) bool {
 	case "body":
 		return f.Value != ""
 	case "obj", "patch", "cmd", "execCommand":
-		return f.Value != "" && strings.Contains("{[&", f.Value[:1])
+		return f.Value != "" && strings.ContainsAny(f.Value[:1], "{[&")
 	}
 	return false
 }

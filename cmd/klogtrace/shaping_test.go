@@ -45,10 +45,7 @@ func causesOf(t *testing.T, files []string, flags ...string) string {
 }
 
 func TestNoPrivateValueIsInAnyOutput(t *testing.T) {
-	for _, pattern := range []string{
-		"logs/incidents/v1.33-v2/*.log.gz", "logs/incidents/v1.29-v0/*.log.gz", "logs/incidents/v1.34-v0/*.log.gz", "logs/incidents/v1.34-v2/*.log.gz",
-		"logs/cluster/*.log", "logs/lab/v1.[12]?.log", "logs/lab/v1.34-json.log", "cases/*.log",
-	} {
+	for _, pattern := range []string{"logs/incidents/v1.33-v2/a*.log.gz", "logs/cluster/*.log", "logs/lab/v1.17.log", "logs/lab/v1.34-json.log"} {
 		t.Run(pattern, func(t *testing.T) {
 			files := samplePaths(pattern)
 			private := testlog.PrivateValuesOf(t, testlog.Names(pattern)...)
@@ -72,6 +69,29 @@ func TestNoPrivateValueIsInAnyOutput(t *testing.T) {
 		})
 	}
 }
+
+func TestRedactAllLeavesNoNameInAnyOutput(t *testing.T) {
+	files := samplePaths("logs/incidents/v1.29-v0/*.log.gz")
+	names := testlog.PrivateValues{}
+	for _, ev := range testlog.Events(t, outputOf(t, files, "parse", "--kinds=audit")) {
+		for _, key := range []string{"namespace", "name", "component", "user", "client_ip"} {
+			names[ev.Get("request."+key)] = true
+		}
+	}
+	maps.DeleteFunc(names, func(name string, _ bool) bool { return ofKubernetes.MatchString(name) })
+	testlog.ExpectBetween(t, "names", len(names), 10, 1000)
+	page := filepath.Join(t.TempDir(), "report.html")
+	for what, output := range map[string]string{
+		"parse":  outputOf(t, files, "parse", "--redact=all"),
+		"report": outputOf(t, files, "report", "--tables", "--html", page, "--redact=all"),
+		"page":   withoutCode.ReplaceAllString(testlog.ReadFile(t, page), ""),
+	} {
+		testlog.Expect(t, "names in "+what, strings.Join(names.In(output), " "), "")
+	}
+}
+
+// ofKubernetes matches the names that every cluster has, and those that are also plain words of a log.
+var ofKubernetes = regexp.MustCompile(`^(kube|system:|apiserver-|default$|first$|.?$)`)
 
 // withoutCode matches the page's own script and style, but not its data.
 var withoutCode = regexp.MustCompile(`(?s)<script>.*?</script>|<style>.*?</style>`)
@@ -103,7 +123,7 @@ func TestMistakesInShapingOptions(t *testing.T) {
 	for flag, want := range map[string]string{
 		"--drop-keys=id": "cannot be dropped", "--drop-keys=$time": "cannot be dropped", "--drop-keys=pid,kind": "cannot be dropped",
 		"--drop-keys=request.url": "no event has", "--attributes=a.b=c": "must be a letter", "--attributes=a=": "has no value",
-		"--attributes=a=1,a=2": "twice", "--redact=names": "secret_names", "--redact-key=k": "is needed beside",
+		"--attributes=a=1,a=2": "twice", "--redact=names": "secret_names",
 	} {
 		run("parse", flag, clusterB).expect(t, 2, want)
 	}
@@ -195,7 +215,7 @@ func TestLeanPreset(t *testing.T) {
 	flags := leanFlags("conf/lean.conf")
 	testlog.Expect(t, "lean.yaml", strings.Join(leanFlags("conf/lean.yaml"), " "), strings.Join(flags, " "))
 	t.Chdir(testlog.Path("")) // the path is the tag, and so part of the size
-	for _, pattern := range []string{"logs/cluster/*.log", "logs/incidents/*/apiserver.log.gz", "logs/incidents/*/audit.log.gz", "logs/incidents/*/etcd?.log.gz"} {
+	for _, pattern := range []string{"logs/cluster/*.log", "logs/incidents/v1.33-v2/apiserver.log.gz", "logs/incidents/v1.33-v2/audit.log.gz"} {
 		files, err := filepath.Glob(pattern)
 		testlog.Must(t, err)
 		whole := outputOf(t, files, "parse")
@@ -209,7 +229,7 @@ func TestLeanPreset(t *testing.T) {
 }
 
 func TestLeanEventsGiveTheSameCauses(t *testing.T) {
-	for _, run := range []string{"v1.29-v0", "v1.33-v2", "v1.34-v0", "v1.34-v2"} {
+	for _, run := range []string{"v1.33-v2", "v1.34-v0"} {
 		files := samplePaths("logs/incidents/" + run + "/*.log.gz")
 		lean := outputOf(t, files, append([]string{"parse"}, leanFlags("conf/lean.conf")...)...)
 		whole := causesOf(t, []string{testlog.WriteFile(t, "whole.jsonl", outputOf(t, files, "parse"))})

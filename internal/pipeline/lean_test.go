@@ -170,7 +170,7 @@ func TestLeanEventsGiveTheSameDiagnosis(t *testing.T) {
 		request{At: time.Millisecond, User: "bob"}.Repeated(20, 10*time.Second),
 		request{At: 100*time.Second + 2*time.Millisecond, User: "loop", Name: "a"}.Repeated(600, 25*time.Millisecond),
 		request{At: 200*time.Second + 3*time.Millisecond, User: "bob", Status: 403}.Repeated(200, 100*time.Millisecond))
-	timeOf := func(line string) string { return line[strings.Index(line, "stageTimestamp"):] }
+	timeOf := func(line string) string { return strings.SplitN(line, "stageTimestamp", 2)[1] }
 	slices.SortFunc(lines, func(a, b string) int { return strings.Compare(timeOf(a), timeOf(b)) })
 	whole := strings.Join(diagnosisOf(newRig(t, ""), lines), "\n")
 	testlog.ExpectContains(t, whole, "request_flood", "[loop]", "forbidden degraded 0 200")

@@ -70,8 +70,11 @@ func (s *search) isInSourcePath(at int) bool {
 }
 
 func isQuotedAlone(before, after string) bool {
-	return before != "" && after != "" && strings.Contains(`"" '' [] [, ,] ,,`, before[len(before)-1:]+after[:1]) &&
-		before[len(before)-1] != ' ' && after[0] != ' ' && !isJSONKey(before, after)
+	if before == "" || after == "" {
+		return false
+	}
+	around := before[len(before)-1:] + after[:1]
+	return slices.Contains([]string{`""`, "''", "[]", "[,", ",]", ",,"}, around) && !isJSONKey(before, after)
 }
 
 // isJSONKey tells {"name": from the object in `on resourcequotas "name": the object has been modified`.

@@ -24,16 +24,17 @@ func (p *place) isFreeText() bool {
 // listPlaces lists each string of an event that can hold text from the log.
 func (r *redactor) listPlaces(ev *event.Event) {
 	for _, s := range r.strings.Of(ev) {
-		switch {
-		case s.Holds == event.JSON:
+		switch s.Holds {
+		case event.JSON:
 			continue // its strings are listed one by one
-		case s.Holds == event.ServiceAccount:
+		case event.ServiceAccount:
 			r.redactServiceAccount(s.Text)
 			continue
-		case s.Holds == event.User:
+		case event.User:
 			s.Field = "user"
-		case s.Holds == event.SecretName:
+		case event.SecretName:
 			s.Field = secretRequestKey
+		default:
 		}
 		r.addPlace(s)
 	}

@@ -31,9 +31,10 @@ func (r AuditRequest) String() string {
 
 // Repeated returns the record so many times, each later than the one before.
 func (r AuditRequest) Repeated(times int, every time.Duration) (lines []string) {
-	for range times {
-		lines = append(lines, r.String())
-		r.At += every
+	for i := range times {
+		later := r
+		later.At += time.Duration(i) * every
+		lines = append(lines, later.String())
 	}
 	return lines
 }
