@@ -153,7 +153,7 @@ func (v *RequestView) tell(r *Report) (lines summary) {
 	case v.Incident != nil:
 		lines.add(TopicVerdict, "It was part of incident "+r.label(v.Incident)+". "+Headline(v.Incident))
 		lines.add("Why", v.why(r))
-		lines.add("When", r.whenAndWhere(v.Incident))
+		lines.add(TopicIncident, r.whenAndWhere(v.Incident))
 		lines.addNext(v.Incident)
 	default:
 		lines.add(TopicVerdict, "It is part of no incident that the report lists.")

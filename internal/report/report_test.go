@@ -141,9 +141,17 @@ func TestStoryNamesItsChainAndItsNeighbours(t *testing.T) {
 		r.numbers[incidentKey{"", inc.ID}] = i + 1
 	}
 	story := func(i int) string { return strings.Join(strings.Fields(r.textOf(r.Story(r.Incidents[i], true))), " ") }
-	testlog.ExpectContains(t, story(0), "Led to: #4 queue at", "#5 lease_lost (through #4) at", "Same time: #2 etcd_disk (the logs show no link).")
-	testlog.ExpectContains(t, story(4), "Root: #4 queue at", "#1 admission_webhook at", "Same time: #2 etcd_disk (the")
+	testlog.ExpectContains(t, story(0), "Led to: #4 queue at", "#5 lease_lost (through #4) at", "Nearby: #2 etcd_disk (the logs show no link).")
+	testlog.ExpectContains(t, story(4), "Root: #4 queue at", "#1 admission_webhook at", "Nearby: #2 etcd_disk (the")
 	testlog.Expect(t, "health", r.HealthDetail(), "The worst is over, but not #3 kms. The logs show 3 degradations.")
+}
+
+func TestRequestOfUnknownCauseSaysWhyTheLinesAroundItAreNotBlamed(t *testing.T) {
+	const failedOpen = `W0512 12:00:02.000000       1 dispatcher.go:210] Failed calling webhook, failing open a.example.com: failed calling webhook "a.example.com": connection refused`
+	log := audited(noon, 30*time.Second, "get", "/api/v1/pods/p", 200, "") + failedOpen
+	r := reportWith(t, Options{AuditID: fmt.Sprintf("%x", noon.UnixNano())}, testlog.WriteFile(t, "kube-apiserver.log", log))
+	testlog.Expect(t, "cause", r.Request.Request.Cause, unknownCause)
+	testlog.ExpectContains(t, textOf(t, r), "Meanwhile:", "a.example.com", "They are not blamed")
 }
 
 func TestMarkdownStartsWithFiveSentences(t *testing.T) {

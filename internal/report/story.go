@@ -142,7 +142,7 @@ func (r *Report) addChain(lines *summary, inc *diagnose.Incident, withNeighbours
 	// A neighbour stands for its own symptoms.
 	outermost := only(neighbours, func(other *diagnose.Incident) bool { return !slices.Contains(neighbours, r.RootOf(other)) })
 	if len(outermost) > 0 {
-		lines.add("Same time", r.labels(outermost)+" (the logs show no link).")
+		lines.add("Nearby", r.labels(outermost)+" (the logs show no link).")
 	}
 }
 

@@ -77,9 +77,9 @@ func (r *Report) scatteredInBrief() (lines summary) {
 	}
 	switch {
 	case slow > 0:
-		lines.add("Scattered", fmt.Sprintf("%s, about %s in no burst.", count(len(notices), "more notice"), count(slow, "slow request")))
+		lines.add("Scattered", fmt.Sprintf("%s, for %s outside any burst.", count(len(notices), "more notice"), count(slow, "slow request")))
 	case len(notices) > 0:
-		lines.add("Scattered", count(len(notices), "more notice")+", about slow work in no burst.")
+		lines.add("Scattered", count(len(notices), "more notice")+", for slow work outside any burst.")
 	}
 	return lines
 }
@@ -290,7 +290,11 @@ func (r *Report) totals() string {
 	if requests := whole.sentence(r.knownEverywhere()); requests != "" {
 		text += ": " + requests
 	}
-	if why := r.WhySlowUnknown(); why != "" && r.UnderstoodAnything() {
+	switch why := r.WhySlowUnknown(); {
+	case why == "" || !r.UnderstoodAnything():
+	case whole.Slow > 0:
+		text += ". More may have been slow, as " + why
+	default:
 		text += ". How many requests were slow is unknown, as " + why
 	}
 	return text + "."

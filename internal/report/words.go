@@ -63,7 +63,7 @@ var classWords = map[string]string{
 	parser.ClassAuthorization:  "authorizing",
 	parser.ClassTunnel:         "dialling a node",
 	parser.ClassOther:          "in other steps",
-	parser.ClassUnknown:        "not shown",
+	parser.ClassUnknown:        "no breakdown",
 }
 
 // ClassWords returns, for each class of an event's cause, a phrase such as "in etcd".

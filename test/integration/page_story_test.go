@@ -39,7 +39,7 @@ func testStoryNamesItsChain(t *testing.T, browser chromium) {
 	testlog.ExpectContains(t, p.text("#story"), "Root")
 	p.click("#story button", "#"+root)
 	testlog.ExpectContains(t, p.text("#story"), "Incident "+root+" of", "Led to", "#"+symptom+" ")
-	testlog.ExpectContains(t, p.eval(`data.incidents.flatMap(({ story }) => story.filter(({ topic }) => topic === "Same time").map(({ text }) => text))`), "the logs show no link")
+	testlog.ExpectContains(t, p.eval(`data.incidents.flatMap(({ story }) => story.filter(({ topic }) => topic === "Nearby").map(({ text }) => text))`), "the logs show no link")
 }
 
 func testWaterfallPointsAtTheCause(t *testing.T, browser chromium) {

@@ -18,7 +18,7 @@ function storyLineOf(incident, { topic, text }) {
   if (topic === "When") return [topic, make("span", "", ...withNames(text, "server", incident.servers))];
   if (topic === "Impact" || topic === "Suspect") return [topic, make("span", "", ...withNames(text, "client", incident.clients))];
   if (topic === "Leases") return [topic, make("span", "", ...withNames(text, "lease", incident.leases))];
-  if (topic === "Root" || topic === "Led to" || topic === "Same time") return [topic, make("span", "", ...withIncidents(text))];
+  if (topic === "Root" || topic === "Led to" || topic === "Nearby") return [topic, make("span", "", ...withIncidents(text))];
   return [topic, text];
 }
 
@@ -79,7 +79,8 @@ function showIncidents({ incidents, selection }) {
     unlisted > 0 && make("p", "empty", `${unlisted} more did the least harm, and are only counted.`),
   );
   const isNarrowed = incidents.length < data.incidents.length;
-  const inAll = data.allIncidents > 1 && `${data.allIncidents} in all: the worst first, and roots before symptoms`;
+  const symptoms = data.incidents.filter(({ root }) => root).length;
+  const inAll = symptoms ? `${formatCount(data.allIncidents - symptoms, "root")}, worst first, and then ${formatCount(symptoms, "symptom")}` : data.allIncidents > 1 && `${data.allIncidents}, worst first`;
   fill(byId("incident-count"), isNarrowed ? `${incidents.length} of ${data.allIncidents} touch the selection` : inAll);
   if (told) showStory(told, selection);
   else fill(byId("story"), make("p", "empty", "No incident touches the selection."));

@@ -96,7 +96,7 @@ function showRequest(row, selection) {
     panel,
     make("header", "", title, make("span", "took", formatDuration(row.duration))),
     row.failed && make("p", "failure", row.text("error")),
-    waterfall(row), factsOf(row), latenciesOf(row), neighboursOf(row), logTextOf(row),
+    (row.slow || row.otherWork) && waterfall(row), factsOf(row), latenciesOf(row), neighboursOf(row), logTextOf(row),
   );
 }
 
