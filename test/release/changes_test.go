@@ -2,6 +2,7 @@ package release
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
@@ -12,6 +13,9 @@ var addedKeys = []string{"server", "trouble", "stall.requests"}
 
 // removedKeys are those that they have lost.
 var removedKeys = []string{"stall.traces"}
+
+// changedDefaults are what the help now shows for some flags. Those that show none work theirs out from the input.
+var changedDefaults = map[string]string{"--stream-rate": "1000K", "--total-rate": "3900K", "--timezone": "", "--since": ""}
 
 // A change is one way in which an event may differ from the release's.
 type change struct {
@@ -36,6 +40,18 @@ var changes = []change{
 			return released.Get("kind") == "log" && today["trouble"] != nil
 		},
 		keys: []string{"kind", "fields.wanted", "fields.current"},
+	},
+	{
+		why: "a line about a process's life gains a kind and fields",
+		applies: func(released, today testlog.Event) bool {
+			return released.Get("kind") == "log" && slices.Contains([]string{"flag", "process_start", "shutdown", "unclean_restart"}, today.Get("kind"))
+		},
+		keys: []string{"kind", "fields"},
+	},
+	{
+		why:     "a webhook's reason for a denial can quote the object",
+		applies: func(released, _ testlog.Event) bool { return released.Get("kind") == "webhook_denial" },
+		keys:    []string{"message"},
 	},
 	{
 		why: "a line of etcd or kine has a time of its own, so its id no longer rests on its place",

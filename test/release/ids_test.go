@@ -87,6 +87,6 @@ func lastIDOfThePlugin(t *testing.T, chunks [][]byte, options ...string) string 
 	var stdout strings.Builder
 	h, err := host.Start(&stdout, nil)
 	testlog.Must(t, err)
-	testlog.Must(t, h.Run("klog", chunks, options...))
+	testlog.Must(t, h.Run("klog", chunks, append(options, "exclude_kinds", "incident")...))
 	return lastID(testlog.Events(t, stdout.String()))
 }

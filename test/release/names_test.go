@@ -37,7 +37,11 @@ func TestFlagsKeepTheirNamesAndDefaults(t *testing.T) {
 			t.Errorf("%s has no %s", command, flag)
 			continue
 		}
-		testlog.Expect(t, "the default of "+flag, found[2], strings.Join(row[2:], " "))
+		want, isChanged := changedDefaults[flag]
+		if !isChanged {
+			want = strings.Join(row[2:], " ")
+		}
+		testlog.Expect(t, "the default of "+command+" "+flag, found[2], want)
 	}
 }
 

@@ -30,7 +30,7 @@ func TestAStateDirOpensWhole(t *testing.T) {
 	sent := filepath.Join(t.TempDir(), "sent.jsonl")
 	h, err := host.Start(nil, nil)
 	testlog.Must(t, err)
-	instance, code := h.Init("state_dir", dir, "sink", "file", "path", sent, "year", "2026")
+	instance, code := h.Init("state_dir", dir, "sink", "file", "path", sent, "year", "2026", "exclude_kinds", "incident")
 	testlog.Expect(t, "the start", code, host.OK)
 	testlog.Expect(t, "the flush", instance.Flush("klog", testlog.Chunk(0, "Trace[7]: [1s] [1s] END")), host.OK)
 	const wanted = "Get nodes n took 1s (unknown)|this one is parked|this one is queued|this one is queued too"
