@@ -73,13 +73,14 @@ func TestEvidenceThatDoesNotFitIsSortedInAFile(t *testing.T) {
 }
 
 func TestMemoryIsFlatInAFlood(t *testing.T) {
-	const perSecond, seconds = 10_000, 20
+	const perSecond, seconds = 10_000, 300
 	var c cluster
 	c.audit("cp-1", call{status: 429})
 	ev := c.events()[0]
 	engine := diagnose.New(diagnose.Options{Live: true})
 	empty := heapWith(engine)
 	var batch diagnose.Batch
+	var windowFull int
 	for second := range seconds {
 		for i := range perSecond {
 			ev.Request.Component = "client-" + strconv.Itoa(i)
@@ -87,8 +88,13 @@ func TestMemoryIsFlatInAFlood(t *testing.T) {
 		}
 		engine.ObserveBatch(&batch)
 		engine.Advance(at(float64(second)))
+		if second == 200 {
+			windowFull = heapWith(engine)
+		}
 	}
-	testlog.ExpectBetween(t, "KiB in use", (heapWith(engine)-empty)/kib, 0, 4*mib/kib)
+	t.Logf("%d KiB in use", (windowFull-empty)/kib)
+	testlog.ExpectBetween(t, "KiB in use", (windowFull-empty)/kib, 0, 8*mib/kib)
+	testlog.ExpectBetween(t, "KiB more at the end", (heapWith(engine)-windowFull)/kib, -mib/kib, mib/kib)
 	engine.Advance(at(seconds + 20))
 	testlog.Expect(t, "failed", engine.Open()[0].Requests.Failed, perSecond*seconds)
 }

@@ -40,6 +40,7 @@ func (e *Engine) admit(b *observe.Batch) {
 		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Server, b.Server), cmp.Compare(a.Role, b.Role), a.End.Compare(b.End))
 	})
 	e.plane.Admit(b)
+	b.Signs = slices.DeleteFunc(b.Signs, isOnlyForThePlane)
 	if len(b.Activities) == 0 {
 		return
 	}
@@ -55,6 +56,11 @@ func (e *Engine) admit(b *observe.Batch) {
 	if !slices.IsSortedFunc(w.signs, compareSigns) {
 		slices.SortFunc(w.signs, compareSigns) // some came late
 	}
+}
+
+// isOnlyForThePlane picks the lines that come in hundreds, and that the causes read only as changes.
+func isOnlyForThePlane(s *observe.Sign) bool {
+	return s.Kind == parser.KindAPIAdded || s.Kind == parser.KindFlag || s.Kind == observe.KindChange
 }
 
 func compareSigns(a, b *observe.Sign) int {

@@ -38,7 +38,7 @@ func (s *Scene) link(findings []*Finding) {
 			}
 		}
 	}
-	markScattered(findings)
+	markScattered(observe.Only(findings, func(f *Finding) bool { return s.Now.Start.Sub(f.End) < limit.HarmWindow }))
 }
 
 func topicOf(f *Finding) topic { return topic{f.Cause.Name, f.Machine, f.Matter()} }
