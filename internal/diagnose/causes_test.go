@@ -351,6 +351,18 @@ func TestRulesTellLookAlikesApart(t *testing.T) {
 				c.addOn(when, `error retrieving resource lock shop/leader: Get "https://10.96.0.1:443/apis/coordination.k8s.io/v1/namespaces/shop/leases/leader": `+refused)
 			})
 		}},
+		{"each member of a rolling restart excuses its own server's waits", "etcd_member_down notice [cp-1] 6/6; etcd_member_down notice [cp-2] 6/6", func(c *cluster) {
+			c.boot(machines...)
+			for i, machine := range machines[:2] {
+				stop := 25 * float64(i)
+				c.etcd(machine, stop, "received signal; shutting down")
+				c.errors(machine+server, 1, stop, stop+8, dialFailed)
+				c.missPeer("cp-3", machine, stop+7)
+				c.startEtcd(machine, stop+8)
+				c.regainPeer("cp-3", machine, stop+8.2)
+				every(0.5, stop+1, stop+4, func(when float64) { c.trace(machine, call{start: when, seconds: 5, step: txnTimedOut}) })
+			}
+		}},
 		{"an add-on that gives up its lease", "lease_lost notice shop/leader", func(c *cluster) {
 			c.addOn(0, "failed to renew lease shop/leader: timed out waiting for the condition")
 		}},

@@ -51,7 +51,7 @@ func (s *Scene) linkRun(run observe.Run[*Finding], stalls []stall) {
 	candidates := observe.Only(stalls, func(root stall) bool { return s.canExplain(root, symptom, run.Span) })
 	var best *Finding
 	for _, alike := range observe.Groups(candidates, func(root stall) topic { return topic{root.first.Cause.Name, "", root.first.Matter()} }) {
-		root := alike[0].first
+		root := slices.MaxFunc(alike, func(a, b stall) int { return cmp.Compare(a.countOverlaps(run), b.countOverlaps(run)) }).first
 		if symptom.Cause.Vague {
 			root = rootWith(root, symptom.Cause.FollowsFrom)
 		}
@@ -62,10 +62,15 @@ func (s *Scene) linkRun(run observe.Run[*Finding], stalls []stall) {
 	if because := symptom.Because; because != nil && because.Finding != nil && because.Finding.Cause.Name != Unknown {
 		best = because.Finding
 	}
+	if best == nil {
+		return
+	}
+	// A plan excuses only the requests that mostly lie within it.
+	planned := observe.CoverOf(observe.Only(candidates, func(root stall) bool { return root.first.Planned }))
 	for _, f := range run.Items {
 		switch {
-		case best == nil || f.isFinal():
-		case best.Planned && f.Request != nil && observe.NewCover([]observe.Span{best.Widened(limit.StallGap)}).Share(f.Span) < limit.Most:
+		case f.isFinal():
+		case best.Planned && f.Request != nil && planned.Share(f.Span) < limit.Most:
 		case f.Cause.Vague || best.Planned:
 			f.PartOf = best
 		default:
@@ -77,6 +82,16 @@ func (s *Scene) linkRun(run observe.Run[*Finding], stalls []stall) {
 // reach returns the time in which a symptom of a stall may show.
 func (root stall) reach(symptom *Cause) observe.Span {
 	return root.Extended(limit.StallGap, max(symptom.Lag, limit.StallGap))
+}
+
+// countOverlaps counts the findings of a run that lie in the stall itself, and not only in its wake.
+func (root stall) countOverlaps(run observe.Run[*Finding]) (count int) {
+	for _, f := range run.Items {
+		if root.Touches(f.Span) {
+			count++
+		}
+	}
+	return count
 }
 
 func (s *Scene) canExplain(root stall, symptom *Finding, during observe.Span) bool {
