@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
-	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 )
 
@@ -16,7 +16,7 @@ const (
 	alertLifetime = 4 * time.Minute
 	// resendEvery also brings the alerts back to an Alertmanager that has restarted.
 	resendEvery = 30 * time.Second
-	// lingerFor keeps an alert firing after its incident, so that it outlasts the symptoms that it holds back on other nodes.
+	// lingerFor keeps a root's alert firing after its incident, so that it outlasts the symptoms that it holds back on other nodes.
 	lingerFor = 10 * time.Second
 	// clockMargin dates a resolution back. Alertmanager ignores one that lies in its own future.
 	clockMargin    = 30 * time.Second
@@ -59,15 +59,17 @@ func (n *Notifier) updateAlerts(open []*diagnose.Incident, now time.Time) {
 		switch {
 		case wanted[key]:
 			n.lastWanted[key] = now
-		case !mayHoldBack(firing) || now.Sub(n.lastWanted[key]) > lingerFor:
+		case !slices.Contains(lingeringCauses, firing.Labels["cause"]) || now.Sub(n.lastWanted[key]) > lingerFor:
 			n.resolve(key, now)
 		}
 	}
 }
 
-func mayHoldBack(a alert) bool {
-	root := cause.Lookup(cause.Name(a.Labels["cause"]))
-	return root != nil && root.Effects != 0
+// lingeringCauses hold others back in conf/monitoring/alertmanager.yaml, and are never held back themselves.
+// If a symptom lingered too, its root would not outlast it.
+var lingeringCauses = []string{
+	"apiserver_exited", "apiserver_killed", "apiserver_stalled", "certificate", "datastore",
+	"etcd_corrupt", "etcd_defrag", "etcd_disk", "etcd_quorum", "etcd_space", "unauthenticated",
 }
 
 func (n *Notifier) resolve(key string, now time.Time) {

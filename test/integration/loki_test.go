@@ -36,7 +36,7 @@ func expectShipped(t *testing.T, binary fluentbit.Binary, config, url string, co
 	agent.Await("193 entries", func() bool { return count() >= 193 })
 	testlog.Expect(t, "exit code", agent.Stop(), 0)
 	// Without a date in the log, its year is that of the day the test runs.
-	events := stored()
+	events := those(stored(), not(is("kind", "incident"))) // only the plugin makes these
 	testlog.ExpectSame(t, events, host.Parse(t, log), "id", "tag", "time")
 	t.Logf("%s: %d entries and %d stalls read back", config, len(testlog.Entries(events)), len(testlog.Where(events, "kind", "stall")))
 }
