@@ -7,12 +7,13 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
-// A parsed is a copy of an event that has been through JSON, as a user's has.
+// A parsed is a copy of an event with valid UTF-8, as a user gets it in JSON.
 type parsed struct {
 	parser.Event
 	Raw string
@@ -23,6 +24,10 @@ var options = parser.Options{Now: func() time.Time { return testlog.ReadAt }}
 func parseLines(opts parser.Options, lines ...parser.Line) (events []parsed) {
 	p := parser.NewParser(opts)
 	a := parser.NewAssembler(opts, func(e *parser.Entry) {
+		if utf8.ValidString(e.Raw()) { // JSON would change nothing, and is slow
+			events = append(events, parsed{*p.Parse(e).Clone(), strings.Clone(e.Raw())})
+			return
+		}
 		var copied parsed
 		encoded, err := json.Marshal(parsed{*p.Parse(e), e.Raw()})
 		if err == nil {

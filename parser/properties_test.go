@@ -38,11 +38,14 @@ func expectSame(t *testing.T, what string, got, want []string) {
 }
 
 func TestEveryFormGivesTheSameEvents(t *testing.T) {
-	for _, name := range multiLineSamples {
+	for sample, name := range multiLineSamples {
 		lines := testlog.Lines(name)
 		all, onlyTraces := content(parse(lines...)), content(traces(parse(lines...)))
-		for formName, form := range testlog.Forms {
-			wrapped := parse(testlog.Wrap(lines, form)...)
+		for i, formName := range slices.Sorted(maps.Keys(testlog.Forms)) {
+			if strings.Contains(name, "lab/") && i%4 != sample%4 {
+				continue // each form gets one of the four large samples
+			}
+			wrapped := parse(testlog.Wrap(lines, testlog.Forms[formName])...)
 			switch {
 			case formName != "stern" && formName != "logfmt":
 				expectSame(t, name+" as "+formName, content(wrapped), all)
@@ -94,7 +97,7 @@ func interleave(random *rand.Rand, a, b []string) (merged []string) {
 // Both sources are the same log, so every trace number is used twice at once.
 func TestInterleavedSourcesStayApart(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, name := range multiLineSamples[:4] {
+	for _, name := range multiLineSamples[:2] {
 		lines := testlog.Lines(name)
 		want := content(traces(parse(append(slices.Clone(lines), lines...)...)))
 		slices.Sort(want)

@@ -46,6 +46,7 @@ type Chain struct {
 	sampler summary.Sampler
 	ids     event.IDs
 	event   event.Event
+	records redact.Records
 	shaper  *redact.Shaper // nil unless an option asks for one
 }
 
@@ -158,7 +159,7 @@ func (c *Chain) Finish(events ...*event.Event) {
 
 func (c *Chain) shape(ev *event.Event) {
 	if !c.cfg.KeepRaw || c.cfg.Redaction.Any() {
-		redact.Record(ev)
+		c.records.Clean(ev)
 	}
 	if c.shaper != nil {
 		c.shaper.Shape(ev)

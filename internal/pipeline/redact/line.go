@@ -32,20 +32,33 @@ func Line(raw string) string {
 	return kept.String()
 }
 
-// Record takes the same values out of the keys that came with an event's line, which repeat it if Fluent Bit has parsed it.
-func Record(ev *event.Event) {
+// Records takes the same values out of the keys that came with an event's line, which repeat it if Fluent Bit has parsed it.
+// It remembers its latest result, since the events of one record or chunk share their keys. The zero value is ready.
+type Records struct {
+	from, to *event.Origin
+	wasAudit bool
+}
+
+// Clean gives an event an origin without those values.
+func (r *Records) Clean(ev *event.Event) {
 	if ev.Origin.Keys == "" || !mayHaveLostValues(ev) {
 		return
 	}
-	front, record, hasRecord := strings.Cut(ev.Origin.Keys, `,"record":`)
-	if !hasRecord {
-		return
+	if isAudit := ev.Audit != nil; ev.Origin != r.from || isAudit != r.wasAudit {
+		*r = Records{ev.Origin, withoutValuesInRecord(ev.Origin, isAudit), isAudit}
 	}
-	if cleaned := withoutValuesInStrings(record, ev.Audit != nil || isOfAuditRecord(record)); cleaned != record {
-		own := *ev.Origin
-		own.Keys = front + `,"record":` + cleaned
-		ev.Origin = &own
+	ev.Origin = r.to
+}
+
+func withoutValuesInRecord(origin *event.Origin, isAudit bool) *event.Origin {
+	front, record, _ := strings.Cut(origin.Keys, `,"record":`)
+	cleaned := withoutValuesInStrings(record, isAudit || isOfAuditRecord(record))
+	if cleaned == record {
+		return origin
 	}
+	own := *origin
+	own.Keys = front + `,"record":` + cleaned
+	return &own
 }
 
 // mayHaveLostValues is false for an event from which the parser has dropped nothing.
