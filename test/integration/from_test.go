@@ -203,11 +203,15 @@ func busyLog(start time.Time, lines int) string {
 // ship runs Fluent Bit on a folder until the store has so many entries of the set.
 func (s readableStore) ship(t *testing.T, dir, set string, entries int, output []string) {
 	args := []string{"-e", host.Plugin, "-f", "1", "-i", "tail", "-t", "klog", "-p", "path=" + dir + "/*.log", "-p", "path_key=path",
-		"-p", "read_from_head=on", "-p", "buffer_max_size=1M"}
+		"-p", "read_from_head=on", "-p", "buffer_max_size=1M",
+		"-p", "offset_key=offset"} // or the option generate_id would give equal lines one id
 	agent := process.Start(t, exec.Command(string(fluentbit.All()[0]), append(args, output...)...))
-	deadline := time.Now().Add(8 * time.Minute)
-	for stored := 0; stored < entries; stored = s.count(set) {
-		if agent.Ended() || time.Now().After(deadline) {
+	lastGrew := time.Now()
+	for before, stored := 0, 0; stored < entries; before, stored = stored, s.count(set) {
+		if stored > before {
+			lastGrew = time.Now()
+		}
+		if agent.Ended() || time.Since(lastGrew) > 2*time.Minute {
 			t.Fatalf("the store has %d of %d entries", stored, entries)
 		}
 		time.Sleep(2 * time.Second) // counting is work for the store
