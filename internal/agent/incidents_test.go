@@ -375,3 +375,12 @@ func TestALongBacklogIsDiagnosedInPartAndHidesNothingNew(t *testing.T) {
 	n.expectTold("etcd_space opened", 1)
 	testlog.ExpectContains(t, n.log.String()+string(n.metrics.Text()), "klogtrace report", `{reason="long_backlog"} 40`+"\n")
 }
+
+func TestARestartDoesNotDelayTheEndOfAnIncident(t *testing.T) {
+	n := newNode(t)
+	n.run(5*time.Second, full)
+	n.run(50*time.Second, well)
+	n.kill()
+	n.run(30*time.Second, well)
+	n.expectTold(oneOutage, 2)
+}

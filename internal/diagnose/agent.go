@@ -20,6 +20,9 @@ func (e *Engine) Hold(until time.Time) {
 // ForgetIncidents keeps all that the engine knows of the control plane, and readies it for Restore.
 func (e *Engine) ForgetIncidents() { e.tracker.recent = nil }
 
+// CarryOn follows Restore if no evidence has been lost since Save. An open incident then need not be quiet anew.
+func (e *Engine) CarryOn() { e.tracker.restored = false }
+
 // A SavedBatch is a Batch in a form that encoding/gob can write.
 type SavedBatch struct {
 	Seen  observe.Seen

@@ -145,6 +145,10 @@ func (c *cluster) resume(now time.Time) {
 	}
 	c.engine.ForgetIncidents()
 	c.restoreIncidents()
+	const shortStop = 45 * time.Second // well within the quiet time that ends an incident
+	if now.Sub(c.judgedTo) < shortStop {
+		c.engine.CarryOn()
+	}
 	// Unless tail has a DB, the lines of the time in between are never read.
 	c.engine.Missed(diagnose.Span{Start: c.judgedTo, End: now})
 }
