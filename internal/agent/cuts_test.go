@@ -18,6 +18,9 @@ func aroundTraces(name string) []string {
 	})
 }
 
+// The tag integration adds more.
+var chunkSizes = []int{2, 41}
+
 func TestAnyChunkSizeGivesTheEventsOfTheCommand(t *testing.T) {
 	logs := map[string][]string{}
 	for _, name := range append(testlog.Names("logs/cluster/*"), testlog.Names("logs/forms/*")...) {
@@ -29,7 +32,7 @@ func TestAnyChunkSizeGivesTheEventsOfTheCommand(t *testing.T) {
 	for name, lines := range logs {
 		t.Run(name, func(t *testing.T) {
 			want := throughStream(t, testlog.Join(lines), "year", "2026")
-			for _, size := range []int{1, 2, 3, 7, 41, 10_000} {
+			for _, size := range chunkSizes {
 				got := throughPlugin(t, testlog.Chunks(lines, size), "year", "2026")
 				if strings.Contains(name, "forms") { // some lines have no time of their own
 					testlog.ExpectSame(t, got, want, "id", "time")

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,8 +28,10 @@ type rig struct {
 	store   sinktest.Store
 	metrics *metrics.Set
 	time    time.Time
-	zone    *time.Location
-	log     strings.Builder
+	// clock guards time against the goroutines of a notifier.
+	clock sync.Mutex
+	zone  *time.Location
+	log   strings.Builder
 }
 
 func load(t testing.TB, options ...string) *config.Config {
@@ -52,10 +55,23 @@ func newRig(t testing.TB, options ...string) *rig {
 
 func (r *rig) start() (err error) {
 	r.Flusher, err = New(partsOf(r.cfg), Env{
-		Log: logging.New(func(_, message string) { r.log.WriteString(message + "\n") }, func() time.Time { return r.time }), Now: func() time.Time { return r.time },
+		Log: logging.New(func(_, message string) { r.log.WriteString(message + "\n") }, r.readClock), Now: r.readClock,
 		Metrics: r.metrics, Sink: &r.store, Zone: cmp.Or(r.zone, time.UTC), Node: "cp1",
 	})
 	return err
+}
+
+func (r *rig) readClock() time.Time {
+	r.clock.Lock()
+	defer r.clock.Unlock()
+	return r.time
+}
+
+// pass moves the clock, and nothing else.
+func (r *rig) pass(d time.Duration) {
+	r.clock.Lock()
+	defer r.clock.Unlock()
+	r.time = r.time.Add(d)
 }
 
 // kill ends the plugin without a word, and starts another.
@@ -107,7 +123,7 @@ func (r *rig) flush(want Result, chunks ...[]byte) {
 }
 
 func (r *rig) wait(d time.Duration) {
-	r.time = r.time.Add(d)
+	r.pass(d)
 	if r.diagnosis != nil {
 		r.diagnosis.Step()
 	}

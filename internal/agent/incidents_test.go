@@ -172,7 +172,7 @@ func TestARestartInMidIncidentRepeatsNothing(t *testing.T) {
 		"a stop of three minutes": func(n *node) {
 			n.Close()
 			stopped := n.time
-			n.time = n.time.Add(3 * time.Minute)
+			n.pass(3 * time.Minute)
 			testlog.Must(t, n.start())
 			n.flush(Done, n.backlog(stopped, n.time, full))
 		},
@@ -191,7 +191,7 @@ func TestARestartInMidIncidentRepeatsNothing(t *testing.T) {
 func TestAnIncidentThatEndedWhileTheAgentWasDownIsNotLeftOpen(t *testing.T) {
 	n := newNode(t)
 	n.run(40*time.Second, full)
-	n.time = n.time.Add(time.Hour)
+	n.pass(40 * time.Minute)
 	n.kill()
 	n.idle(2 * time.Minute)
 	n.expectTold(oneOutage, 2)
@@ -275,7 +275,7 @@ func TestARestartMissesNoIncidentThatHasYetToOpen(t *testing.T) {
 func TestLinesThatAreLostInARestartAreNoFrozenServer(t *testing.T) {
 	n := newNode(t)
 	n.run(30*time.Second, well)
-	n.time = n.time.Add(20 * time.Second)
+	n.pass(20 * time.Second)
 	n.kill()
 	n.run(40*time.Second, well)
 	n.expectTold("", 0)

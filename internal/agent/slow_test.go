@@ -23,7 +23,10 @@ import (
 
 // These tests need no server, but take too long for make test.
 
-func init() { *seeds = 300 }
+func init() {
+	*seeds = 300
+	chunkSizes = append(chunkSizes, 1, 3, 7, 10_000)
+}
 
 func TestALongIncidentIsShippedEveryTenMinutes(t *testing.T) {
 	n := newNode(t)

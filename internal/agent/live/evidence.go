@@ -23,6 +23,7 @@ type Evidence struct {
 	origin *event.Origin
 	found  *findings
 	log    logName
+	folder string // the machine that the log's folder names, if its events name none
 	latest time.Time
 }
 
@@ -105,8 +106,17 @@ func (e *Evidence) Add(ev *event.Event) {
 	default:
 		e.found.events++
 		e.found.end = latest(e.found.end, ev.Time)
-		e.found.batch.Add(ev)
+		e.observe(ev)
 	}
+}
+
+// observe lends the event the name of its folder. It is shipped without that, as its id must not depend on other files.
+func (e *Evidence) observe(ev *event.Event) {
+	if e.folder != "" {
+		ev.Server = e.folder
+		defer func() { ev.Server = "" }()
+	}
+	e.found.batch.Add(ev)
 }
 
 // turnTo makes an event's cluster and log the current ones.
@@ -122,6 +132,10 @@ func (e *Evidence) turnTo(ev *event.Event) {
 	}
 	e.log = logName{tag: ev.Origin.Tag, server: strings.Clone(ev.Server), isAudit: isAudit}
 	e.latest = e.found.latest[e.log]
+	e.folder = ""
+	if ev.Server == "" && ev.Origin.Node == "" {
+		e.folder = e.diagnosis.folders.serverOf(ev.Origin.Tag)
+	}
 }
 
 func (e *Evidence) noteLatest() {

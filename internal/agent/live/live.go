@@ -62,6 +62,7 @@ type Diagnosis struct {
 	env Env
 	// resumesAt is, for each cluster, the time before which lines were judged by the last run.
 	resumesAt map[string]time.Time
+	folders   folders
 
 	// mu guards what flushes use, and is never held while an engine runs.
 	mu           sync.Mutex

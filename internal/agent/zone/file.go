@@ -3,17 +3,16 @@ package zone
 import (
 	"io"
 	"os"
-	"slices"
-	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/agent/tailed"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
 // offsetOfFile returns the zone in which the last line of a log's file was written when the
 // file last changed. Nothing else shows the zone of a backlog before its end has been read.
 func offsetOfFile(source string) (offset time.Duration, found bool) {
-	path := tailedFile(source)
+	path := tailed.File(source)
 	if path == "" {
 		return 0, false
 	}
@@ -30,24 +29,6 @@ func offsetOfFile(source string) (offset time.Duration, found bool) {
 	assembler.Add(&parser.Line{Text: end, Time: changedAt})
 	assembler.Flush()
 	return steadyOffset(last, last)
-}
-
-// tailedFile returns the file that a source names, or "". It looks only among the files that
-// Fluent Bit has open. tail puts the path in Path_Key, and with dots in a tag that ends in *.
-func tailedFile(source string) string {
-	const openFiles = "/proc/self/fd/"
-	names := strings.Split(source, "\x00")
-	descriptors, _ := os.ReadDir(openFiles) // without them, there is no such file
-	for _, descriptor := range descriptors {
-		path, _ := os.Readlink(openFiles + descriptor.Name())
-		if !strings.HasPrefix(path, "/") || !slices.Contains(names, path) && !strings.HasSuffix("."+names[0], strings.ReplaceAll(path, "/", ".")) {
-			continue
-		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			return path
-		}
-	}
-	return ""
 }
 
 func readEnd(path string) (end string, changedAt time.Time, err error) {
