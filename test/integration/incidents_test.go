@@ -23,7 +23,7 @@ import (
 
 // fleet is what some agents have said, and how many minutes ago. An incident's id is its cause.
 var fleet = []struct {
-	ago                                                 time.Duration
+	ago                                                 int
 	cluster, node, cause, subject, severity, transition string
 }{
 	{3000, "prod", "cp1", "etcd_space", "", "outage", "opened"},
@@ -46,7 +46,7 @@ func sendFleetsIncidents(t *testing.T, flags ...string) {
 	starts := map[string]time.Time{}
 	var lines strings.Builder
 	for i, said := range fleet {
-		at := now.Add(-said.ago * time.Minute)
+		at := now.Add(-time.Duration(said.ago) * time.Minute)
 		if starts[said.cause].IsZero() {
 			starts[said.cause] = at
 		}
