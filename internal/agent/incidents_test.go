@@ -126,7 +126,7 @@ func TestAnIncidentOpensWithin30SecondsAndEndsWithinTwoMinutes(t *testing.T) {
 	n.expectTold(oneOutage, 2)
 	ended := n.events()[len(n.events())-1]
 	for key, want := range map[string]string{
-		"kind": "incident", "level": "warning", "server": "cp1", "attributes.cluster": "prod",
+		"kind": "incident", "level": "error", "server": "cp1", "attributes.cluster": "prod",
 		"incident.cluster": "prod", "incident.node": "cp1", "incident.state": "over",
 	} {
 		testlog.Expect(t, key, ended.Get(key), want)
