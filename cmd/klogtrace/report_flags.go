@@ -91,6 +91,7 @@ func (f *reportFlags) complete(cfg *config.Config, in *sources, now time.Time) (
 		return errors.New("--top must be at least 1")
 	}
 	f.options.ForPage = f.page != ""
+	f.options.OnlySentences = !f.json && !f.markdown && !f.options.Tables && !f.options.ForPage && f.options.AuditID == ""
 	f.options.LeaseDeadline = cfg.Parser.LeaseDeadline
 	f.options.HidesNames = cfg.Redaction.Names || cfg.Redaction.IPs
 	if err := completeScope(&f.options.Scope, cfg, in, now); err != nil {

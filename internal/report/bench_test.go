@@ -39,7 +39,7 @@ func BenchmarkAuditLog(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		c := NewCollector(Options{})
+		c := NewCollector(Options{OnlySentences: true})
 		feed(b, c, path)
 		_, err := c.Report()
 		testlog.Must(b, err)

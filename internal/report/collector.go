@@ -42,6 +42,8 @@ type Options struct {
 	Compare timerange.Window
 	// ForPage keeps the requests and their lines, since the page shows them all.
 	ForPage bool
+	// OnlySentences says that no table of the load and no waterfall will be written, so neither is made.
+	OnlySentences bool
 	// HidesNames says that the events have stand-ins, so the report must name no file or store either.
 	HidesNames bool
 }

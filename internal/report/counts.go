@@ -57,7 +57,7 @@ func newCounts(options *Options) *counts {
 		lists:      tally.New(namesKept, (*List).weight),
 		leases:     tally.New(namesKept, func(l *Lease) float64 { return float64(l.Longest) }),
 		webhooks:   tally.New(namesKept, func(w *Webhook) float64 { return w.weight() + float64(w.failures()) }),
-		load:       newLoadCounter(), rates: newRateCounter(options.Compare), details: newDetailKeeper(options), asked: askedRequest{id: options.AuditID},
+		load:       newLoadCounter(options.OnlySentences), rates: newRateCounter(options.Compare), details: newDetailKeeper(options), asked: askedRequest{id: options.AuditID},
 		stalls: shortlist[*Stall]{budget: maxStalls}, slowest: shortlist[*Request]{budget: options.fewRows()},
 		requests: shortlist[*Request]{budget: pageRequests}, lines: shortlist[*Line]{budget: pageLines},
 	}
@@ -72,7 +72,7 @@ func (c *counts) addEvent(ev *event.Event, cluster string, span diagnose.Span) {
 		span.Start = ev.Stall.Start
 	}
 	isAsked := c.asked.addEvent(ev, cluster, span)
-	if scope.Window.WithContext().Overlaps(span.Start, span.End) {
+	if !c.options.OnlySentences && scope.Window.WithContext().Overlaps(span.Start, span.End) {
 		c.details.add(ev, span, isAsked)
 	}
 	if !scope.Window.Overlaps(span.Start, span.End) || !scope.admitsServer(ev.Server) {

@@ -82,6 +82,8 @@ type DeprecatedUse struct {
 }
 
 type loadCounter struct {
+	// onlyTotal leaves out all tables but that of deprecated APIs. They take about 7% of a report's CPU.
+	onlyTotal                      bool
 	all                            Share
 	users, verbs, resources, calls *tally.Table[Share]
 	latency                        Latency
@@ -91,13 +93,14 @@ type loadCounter struct {
 	name                           []byte // reused for the name of each row
 }
 
-func newLoadCounter() *loadCounter {
+func newLoadCounter(onlyTotal bool) *loadCounter {
 	const latenciesKept = 1000
 	shares := func() *tally.Table[Share] {
 		return tally.New(namesKept, func(s *Share) float64 { return float64(s.Requests) })
 	}
 	return &loadCounter{
-		users: shares(), verbs: shares(), resources: shares(), calls: shares(),
+		onlyTotal: onlyTotal,
+		users:     shares(), verbs: shares(), resources: shares(), calls: shares(),
 		latencies:  tally.New(latenciesKept, func(l *Latency) float64 { return float64(l.Requests) }),
 		lists:      tally.New(namesKept, func(l *UnlimitedList) float64 { return float64(l.Requests) }),
 		deprecated: tally.New(namesKept, (*DeprecatedUse).weight),
@@ -128,6 +131,10 @@ func (l *loadCounter) add(ev *event.Event) {
 	if r.Failed() {
 		share.Failed = times
 	}
+	if l.onlyTotal {
+		l.all.add(share)
+		return
+	}
 	l.addShare(r, share)
 	l.addLatency(r, bucketOf(r.Duration), times, r.Duration)
 	if isUnlimitedList(r) {
@@ -144,10 +151,14 @@ func (l *loadCounter) addShare(r *parser.Request, share Share) {
 	user, resource := cmp.Or(r.User, none), cmp.Or(r.Resource, none)
 	call := l.calls.RowOfBytes(l.join(r.Verb, " ", resource, " by ", user))
 	for _, s := range [...]*Share{&l.all, l.users.Row(user), l.verbs.Row(r.Verb), l.resources.Row(resource), call} {
-		s.Requests += share.Requests
-		s.Slow += share.Slow
-		s.Failed += share.Failed
+		s.add(share)
 	}
+}
+
+func (s *Share) add(other Share) {
+	s.Requests += other.Requests
+	s.Slow += other.Slow
+	s.Failed += other.Failed
 }
 
 func bucketOf(took time.Duration) int {

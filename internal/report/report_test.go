@@ -78,10 +78,16 @@ func block(number int, agent, step string, millis int) string {
 
 func TestFirstLinesTellTheHealthAndTheWorstIncident(t *testing.T) {
 	text := wordsOf(t, reportWith(t, Options{}, testlog.Path(threeServers)))
-	testlog.Expect(t, "first line", text[:strings.Index(text, " The logs show")], "Health: Degraded. It is over.")
+	start, _, _ := strings.Cut(text, " The logs show")
+	testlog.Expect(t, "first line", start, "Health: Degraded. It is over.")
 	testlog.ExpectContains(t, text, "Incident: #1 etcd (degraded, over)", "Verdict: etcd was slow", "21:10:03 to 21:12:07", "on kube-apiserver-cp-2", "inventory-exporter (10.244.7.31)",
 		"kube-system/kube-controller-manager", "etcdserver: request timed out", "Check next:", "67 slow requests took 2m32s", "audit log")
 	testlog.ExpectLacks(t, text, "Timeline", "Top clients")
+}
+
+func TestSentencesAreTheSameWithoutTheTables(t *testing.T) {
+	log := testlog.Path(auditLog)
+	testlog.Expect(t, "text", textOf(t, reportWith(t, Options{OnlySentences: true}, log)), textOf(t, reportWith(t, Options{}, log)))
 }
 
 func TestTablesAddTheFigures(t *testing.T) {

@@ -38,6 +38,9 @@ type slots struct {
 	width   time.Duration
 	impacts map[slotKey]*Impact
 	places  map[place]place // to copies that own their memory
+	// latest is the slot that was added last. In a log that is in order, most records fall into it.
+	latest    *Impact
+	latestKey slotKey
 }
 
 type slotKey struct {
@@ -48,7 +51,10 @@ type slotKey struct {
 // at returns the slot of a place and a time, which it adds if need be. The place may be borrowed.
 func (s *slots) at(p place, moment time.Time) *Impact {
 	if s.impacts == nil {
-		*s = slots{time.Second, map[slotKey]*Impact{}, map[place]place{}}
+		*s = slots{width: time.Second, impacts: map[slotKey]*Impact{}, places: map[place]place{}}
+	}
+	if since := moment.Sub(s.latestKey.start); s.latest != nil && 0 <= since && since < s.width && p == s.latestKey.place {
+		return s.latest
 	}
 	key := slotKey{p, moment.UTC().Truncate(s.width)}
 	if found := s.impacts[key]; found != nil {
@@ -62,7 +68,9 @@ func (s *slots) at(p place, moment time.Time) *Impact {
 	if s.impacts[key] == nil {
 		s.impacts[key] = new(Impact)
 	}
-	return s.impacts[key]
+	s.latest = s.impacts[key]
+	s.latestKey = key
+	return s.latest
 }
 
 func (s *slots) keepPlace(p place) place {
@@ -88,6 +96,7 @@ func (s *slots) widen() {
 		wider[key] = impact
 	}
 	s.impacts = wider
+	s.latest = nil
 }
 
 // servers adds up the slots of each server. The most hurt comes first.
