@@ -38,10 +38,7 @@ type generated struct {
 
 // log generates a log, unless the directory has it. It leaves the log in the page cache, so that no run waits for the disk.
 func (b *bench) log(spec *logSpec) (*generated, error) {
-	path, err := filepath.Abs(filepath.Join(b.dir, fmt.Sprintf("%s-%dMB.log", spec.name, *megabytes)))
-	if err != nil {
-		return nil, err
-	}
+	path := filepath.Join(b.dir, fmt.Sprintf("%s-%dMB.log", spec.name, *megabytes))
 	log := &generated{path: path}
 	if counts, err := os.ReadFile(path + ".json"); err == nil {
 		return log, errors.Join(json.Unmarshal(counts, log), log.warm())
@@ -83,8 +80,19 @@ func (log *generated) add(entry ...string) {
 
 func (log *generated) isFull() bool { return log.bytes >= *megabytes*1e6 }
 
+// logSpan is the time that a full log covers. The plugin diagnoses only half an hour of an old backlog, and must skip none here.
+const logSpan = 25 * time.Minute
+
+// elapsed is how much of that time the log has covered so far.
+func (log *generated) elapsed() time.Duration {
+	return time.Duration(float64(logSpan) * float64(log.bytes) / (float64(*megabytes) * 1e6))
+}
+
 func writeServerLog(log *generated) {
-	for g := testlog.NewGenerator(1, false); !log.isFull(); {
+	g := testlog.NewGenerator(1, false)
+	g.Spacing = time.Microsecond
+	for start := g.Now; !log.isFull(); {
+		g.Now = start.Add(log.elapsed())
 		log.add(g.Next()...)
 	}
 	log.add("the end") // so that no pipeline still holds a block at its exit
@@ -92,7 +100,8 @@ func writeServerLog(log *generated) {
 
 func writeAuditLog(log *generated) {
 	g := testlog.NewAuditGenerator(1)
-	for !log.isFull() {
+	for start := g.Now; !log.isFull(); {
+		g.Now = start.Add(log.elapsed())
 		log.add(g.Next())
 	}
 	log.Slow = g.Slow

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 
@@ -15,8 +16,9 @@ import (
 )
 
 var (
-	megabytes = flag.Int("mb", 100, "size of each generated log")
-	rounds    = flag.Int("rounds", 5, "runs of each pipeline")
+	megabytes = flag.Int("mb", 50, "size of each generated log")
+	rounds    = flag.Int("rounds", 3, "runs of each pipeline")
+	rate      = flag.Float64("rate", 5, "megabytes a second at which a log grows; lower it if the engine cannot keep up")
 	only      = flag.String("only", "", "measure only the figures whose names match")
 	keep      = flag.String("dir", "", "keep the generated logs in this directory, and use those that it has")
 )
@@ -52,12 +54,19 @@ func run() error {
 		}
 		defer func() { _ = os.RemoveAll(b.dir) }()
 	}
+	// The kernel names an open file by its real path.
+	if b.dir, err = filepath.Abs(b.dir); err != nil {
+		return err
+	}
+	if b.dir, err = filepath.EvalSymlinks(b.dir); err != nil {
+		return err
+	}
 	figures := slices.DeleteFunc(b.figures(), func(f figure) bool { return !selected.MatchString(f.name) })
 	pipelines := pipelinesOf(figures)
 	if err := b.measureAll(pipelines); err != nil {
 		return err
 	}
-	fmt.Printf("Fluent Bit %s, %d MB, %d rounds\n\n", b.fluentBit.Version(), *megabytes, *rounds)
+	fmt.Printf("Fluent Bit %s, %d MB at %g MB a second, %d rounds\n\n", b.fluentBit.Version(), *megabytes, *rate, *rounds)
 	printFigures(figures)
 	printPipelines(pipelines)
 	if selected.MatchString("sustained") {

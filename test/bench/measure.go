@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/klogtrace/klogtrace/test/procfs"
@@ -20,6 +21,9 @@ const (
 	noFewerEntries // a stock pipeline may split a block
 	anyOutput
 )
+
+// skippedDiagnosis matches the plugin's warnings that its engine passes over events.
+var skippedDiagnosis = regexp.MustCompile(`.*(long backlog|cannot keep up).*`)
 
 // A result is one run.
 type result struct {
@@ -39,7 +43,7 @@ func (b *bench) measure(p *pipeline) (result, error) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	b.target.records.Store(0)
-	r, err := runToItsEnd(p.prepare, log.path, dir)
+	r, err := runToItsEnd(p, log.path, dir)
 	if err != nil {
 		return r, err
 	}
@@ -52,8 +56,12 @@ func (b *bench) measure(p *pipeline) (result, error) {
 	return r, p.expect.check(records, log)
 }
 
-func runToItsEnd(prepare preparer, log, dir string) (r result, err error) {
-	cmd, err := prepare(log, dir)
+func runToItsEnd(p *pipeline, log, dir string) (r result, err error) {
+	input := log
+	if p.way.tails {
+		input = filepath.Join(dir, p.log.name+".log")
+	}
+	cmd, err := p.way.prepare(input, dir)
 	if err != nil {
 		return r, err
 	}
@@ -67,10 +75,17 @@ func runToItsEnd(prepare preparer, log, dir string) (r result, err error) {
 	cmd.Stdout = output
 	cmd.Stderr = &stderr
 	peak := procfs.WatchChildren()
-	err = cmd.Run()
+	if p.way.tails {
+		err = feed(cmd, log, input)
+	} else {
+		err = cmd.Run()
+	}
 	r.peakMiB = peak()
 	if err != nil {
 		return r, fmt.Errorf("%s: %w: %s", cmd, err, &stderr)
+	}
+	if skip := skippedDiagnosis.FindString(stderr.String()); skip != "" {
+		return r, fmt.Errorf("a part of the log was not diagnosed, so the run cost too little: %s", skip)
 	}
 	r.cpuSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	return r, nil

@@ -14,25 +14,30 @@ import (
 	"github.com/klogtrace/klogtrace/test/host"
 )
 
-// A pipeline is one way to take one log to its output.
+// A pipeline takes one log to its output.
 type pipeline struct {
 	name    string
 	log     *logSpec
 	expect  expectation
-	prepare preparer
+	way     way
 	results []result
 }
 
-// A preparer returns a command that reads a log to its end. It is run in dir, and its output is the file outputName there.
-type preparer func(log, dir string) (*exec.Cmd, error)
+// A way is how a pipeline is started.
+type way struct {
+	// prepare returns a command that reads a log. It is run in dir, and its output is the file outputName there.
+	prepare func(log, dir string) (*exec.Cmd, error)
+	// tails says that the command follows the log until it is stopped.
+	tails bool
+}
 
 const (
 	runDir     = "."
 	outputName = "out.json"
 )
 
-func newPipeline(name string, log *logSpec, expect expectation, prepare preparer) *pipeline {
-	return &pipeline{name: log.name + ", " + name, log: log, expect: expect, prepare: prepare}
+func newPipeline(name string, log *logSpec, expect expectation, w way) *pipeline {
+	return &pipeline{name: log.name + ", " + name, log: log, expect: expect, way: w}
 }
 
 // unpaced lets a backlog go to Loki as fast as it is read, and all of it before the exit.
@@ -40,7 +45,7 @@ func newPipeline(name string, log *logSpec, expect expectation, prepare preparer
 var unpaced = []string{"stream_rate", "1G", "total_rate", "4G", "exit_timeout", "5m"}
 
 // ourLoki runs conf/loki.conf with more options, unpaced, into the discarder.
-func (b *bench) ourLoki(options ...string) preparer {
+func (b *bench) ourLoki(options ...string) way {
 	return b.shipped(lokiConfig(slices.Concat(unpaced, options)), b.target.URL)
 }
 
@@ -53,14 +58,14 @@ func lokiConfig(options []string) string {
 }
 
 // stockLoki is the same input with Fluent Bit's own output for Loki.
-func (b *bench) stockLoki() preparer {
+func (b *bench) stockLoki() way {
 	target, _ := url.Parse(b.target.URL) // the server's own
 	return b.shipped("@INCLUDE input.conf\n", b.target.URL, fluentbit.Output("loki", "host", target.Hostname(), "port", target.Port())...)
 }
 
-// shipped runs a config beside the shipped ones, whose input is made to end with the log.
-func (b *bench) shipped(config, url string, args ...string) preparer {
-	return func(log, dir string) (*exec.Cmd, error) {
+// shipped runs a config beside the shipped ones.
+func (b *bench) shipped(config, url string, args ...string) way {
+	return way{tails: true, prepare: func(log, dir string) (*exec.Cmd, error) {
 		write := func(name, content string) error {
 			return os.WriteFile(filepath.Join(dir, "conf", name), []byte(content), 0o600)
 		}
@@ -69,9 +74,8 @@ func (b *bench) shipped(config, url string, args ...string) preparer {
 		return cmd, errors.Join(
 			fluentbit.Install(dir),
 			write("bench.conf", config),
-			write("input.conf", testlog.ReadRoot("conf/input.conf")+"    Exit_On_Eof On\n"),
 			write("service.conf", testlog.ReadRoot("conf/service.conf")+"    Grace 120\n"))
-	}
+	}}
 }
 
 // ourFile returns the arguments that load the plugin as the output, with the sink file.
@@ -81,17 +85,17 @@ func ourFile(options ...string) []string {
 }
 
 // baseline runs a config of the directory baseline with an output.
-func (b *bench) baseline(config string, output []string) preparer {
-	return func(log, _ string) (*exec.Cmd, error) {
+func (b *bench) baseline(config string, output []string) way {
+	return way{tails: true, prepare: func(log, _ string) (*exec.Cmd, error) {
 		cmd := exec.Command(string(b.fluentBit), append([]string{"-c", testlog.Root("test", "bench", "baseline", config)}, output...)...)
 		cmd.Env = append(os.Environ(), "IN="+log)
 		return cmd, nil
-	}
+	}}
 }
 
 // command runs a program with the log as its last argument.
-func command(program string, args ...string) preparer {
-	return func(log, _ string) (*exec.Cmd, error) { return exec.Command(program, append(args, log)...), nil }
+func command(program string, args ...string) way {
+	return way{prepare: func(log, _ string) (*exec.Cmd, error) { return exec.Command(program, append(args, log)...), nil }}
 }
 
 // leanPreset returns the names and values of the options by which conf/lean.conf sends less.

@@ -38,7 +38,7 @@ func (b *bench) printSustained() error {
 // printRate times the part of a log between its first fifth, in which a burst is allowed, and its last record.
 func (b *bench) printRate(t testing.TB, name string, log *generated, store *loki.Server, options ...string) {
 	dir := t.TempDir()
-	cmd, err := b.shipped(lokiConfig(append(options, "exit_timeout", "5m")), store.URL)(log.path, dir)
+	cmd, err := b.shipped(lokiConfig(options), store.URL).prepare(log.path, dir)
 	testlog.Must(t, err)
 	cmd.Dir = dir
 	process.Start(t, cmd)
