@@ -54,6 +54,7 @@ func (b *bench) figures() []figure {
 		leanBytes("Bytes stored for a healthy hour, lean in percent of raw", healthyHour),
 		leanBytes("Bytes stored for a recorded control plane, lean in percent of raw", recording),
 		{"report on an audit log, over jq selecting its slow records", report, jq, cpuRatio},
+		{"A server's log to Loki with diagnose off, over unparsed", serverNoEngine, serverStock, cpuRatio},
 		{"The engine's CPU on a server's log, diagnose on over off", serverToLoki, serverNoEngine, cpuRatio},
 		{"The engine's CPU on an audit log, diagnose on over off", auditToLoki, auditNoEngine, cpuRatio},
 		{"The engine's MiB on a server's log, diagnose on less off", serverToLoki, serverNoEngine, addedMiB},
