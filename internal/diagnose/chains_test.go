@@ -30,6 +30,10 @@ func TestChains(t *testing.T) {
 			c.etcd("cp-2", 4, "slow fdatasync", "took", "4s")
 			c.loseLeader("cp-1", "cp-2", 2)
 		}},
+		{"a short sync does not explain a long wait", "etcd_disk notice cp-1 [cp-1]; unknown notice [cp-1] 1/0", func(c *cluster) {
+			c.audit("cp-1", call{seconds: 30, verb: "get"})
+			c.etcd("cp-1", 2, "slow fdatasync", "took", "1.1s")
+		}},
 		{"a queue behind a stall is etcd's", "etcd notice [cp-1] 4/0; queue notice [cp-1] 0/1 <etcd", func(c *cluster) {
 			c.stall("cp-1", 0, 3)
 			c.audit("cp-1", call{start: 2, status: 429})

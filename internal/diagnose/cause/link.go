@@ -112,7 +112,7 @@ func explainsRun(roots []stall, run observe.Run[*Finding]) bool {
 	reached := len(observe.Only(run.Items, func(f *Finding) bool { return reach.Touches(f.Span) }))
 	share := float64(reached) / float64(len(run.Items))
 	if symptom.Vague {
-		return share >= limit.Notable
+		return share >= limit.Notable && reach.Share(run.Span) >= limit.Some
 	}
 	// etcd logs a wait when it ends, and a server its failure when it has started again.
 	const lead = 2 * time.Second

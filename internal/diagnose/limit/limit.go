@@ -45,6 +45,7 @@ const (
 
 // Shares of a whole, from 0 to 1.
 const (
+	Some      = 0.15
 	Notable   = 0.25
 	Most      = 0.5
 	NearlyAll = 0.8
