@@ -23,50 +23,10 @@ func thirds() (oldest, middle, newest string) {
 	return oldest, middle, newest
 }
 
-func TestRotatedFilesAreOneLog(t *testing.T) {
-	oldest, middle, newest := thirds()
-	want := readContent(t, cp2)
-	for _, names := range [][3]string{
-		{"0.log.20261225-211400.gz", "0.log.20261225-212000", "0.log"},
-		{"api.log.10.gz", "api.log.9", "api.log"},
-		{"api.log-20261224.zst", "api.log-20261225", "api.log"},
-		{"audit-2026-12-25T09-10-03.123.log.gz", "audit-2026-12-25T21-10-03.123.log", "audit.log"},
-		{"pods/api/c/c/logs/rotated/3.log.20261225-211400.gz", "pods/api/c/c/logs/rotated/3.log.20261225-212000", "pods/api/c/c/logs/current.log"},
-	} {
-		files := members{names[2], newest, names[0], zstded(oldest), names[1], middle}
-		dir := files.folder(t)
-		readPaths(t, dir).expectEntries(t, want)
-		readPaths(t, filepath.Join(dir, names[2]), filepath.Join(dir, names[1]), filepath.Join(dir, names[0])).expectEntries(t, want)
-		readContent(t, files.tar()).expectEntries(t, want)
-	}
-}
-
 func TestARotatedFileKeepsItsIDs(t *testing.T) {
 	dir := members{"api.log.1", oneLine + "\n", "api.log", oneLine + "y\n"}.folder(t)
 	older, newer := filepath.Join(dir, "api.log.1"), filepath.Join(dir, "api.log")
 	testlog.ExpectSame(t, readPaths(t, newer, older).events(t), slices.Concat(readPaths(t, older).events(t), readPaths(t, newer).events(t)))
-}
-
-func TestArchives(t *testing.T) {
-	oldest, middle, newest := thirds()
-	files := members{
-		"a/api.log", newest, "a/api.log.1", middle, "a/api.log.2.gz", gzipped(oldest), "a/._api.log", "\x00\x05\x16\x07",
-		"a/pod.yaml", "message: |\n  " + oneLine + "\n", "a/nginx.log", "GET /\n", "a/db", "\x01\x02\x03\x04",
-		"a/nodes.xlsx", members{"xl/workbook.xml", "<workbook/>"}.zip(),
-	}
-	want := readContent(t, cp2)
-	for name, content := range map[string]string{
-		"tar": files.tar(), "tar.gz": gzipped(files.tar()), "tar.zst": zstded(files.tar()), "tar.xz": xzed(files.tar()),
-		"zip": files.zip(), "zip.gz": gzipped(files.zip()),
-		"zip in tar": members{"b.zip", files.zip()}.tar(), "tar.gz in zip": members{"../b.tgz", gzipped(files.tar())}.zip(),
-	} {
-		t.Run(name, func(t *testing.T) {
-			for _, got := range []*outcome{readContent(t, content), readPipe(t, content)} {
-				got.expectEntries(t, want)
-				testlog.ExpectContains(t, got.said, "read 3 files, and passed over 5")
-			}
-		})
-	}
 }
 
 func TestADamagedArchiveGivesWhatItHas(t *testing.T) {

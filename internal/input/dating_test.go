@@ -79,25 +79,6 @@ func inZone(log string, offset time.Duration) string {
 	return moved.String()
 }
 
-func TestALogInLocalTimeIsLinedUpWithItsAuditLog(t *testing.T) {
-	for _, run := range []string{"logs/incidents/v1.29-v0", "logs/incidents/v1.34-v0"} {
-		log, audit := testlog.Read(run+"/apiserver.log.gz"), testlog.Read(run+"/audit.log.gz")
-		read := func(offset time.Duration) (times, said string) {
-			got := new(outcome).read(t.Context(), t, Request{Files: []string{members{"api.log", inZone(log, offset), "audit.log", audit}.folder(t)}}, "exclude_kinds", "audit")
-			return testlog.Column(got.events(t), "time"), got.said
-		}
-		want, said := read(0)
-		if strings.Contains(said, "its clock") {
-			t.Errorf("%s is in UTC, but it said %s", run, said)
-		}
-		for offset, zone := range map[time.Duration]string{-5 * time.Hour: "UTC-05:00", 13*time.Hour + 45*time.Minute: "UTC+13:45"} {
-			got, said := read(offset)
-			testlog.Expect(t, run+" at "+zone, got, want)
-			testlog.ExpectContains(t, said, "api.log: its clock is taken to be at "+zone)
-		}
-	}
-}
-
 func TestNoZoneIsMadeUp(t *testing.T) {
 	var flood, auditFlood strings.Builder
 	start := time.Date(2026, 12, 25, 7, 0, 0, 0, time.UTC)

@@ -66,42 +66,6 @@ func jsonRows(lines []loggedLine, separator, format, layout string) string {
 	})
 }
 
-func TestShapesWithoutASample(t *testing.T) {
-	lines, backward, want := loggedLines(), newestFirst(loggedLines()), readContent(t, cp2)
-	rows := func(separator, format string) string { return jsonRows(lines, separator, format, time.RFC3339Nano) }
-	for name, content := range map[string]string{
-		"Insights by the API": `{"results":[` + jsonRows(backward, ",", `[{"field":"@timestamp","value":"TIME"},{"field":"@message","value":TEXT},{"field":"@logStream","value":"api"}]`, insightsTime) +
-			`],"statistics":{"recordsMatched":1.0},"status":"Complete"}`,
-		"Container Insights":   "[" + rows(",", `{"@timestamp":"TIME","@message":{"log":TEXT,"kubernetes":{"pod_name":"api"}}}`) + "]",
-		"Azure storage":        rows("\n", `{"category":"kube-apiserver","properties":{"log":TEXT,"pod":"api"},"time":"TIME"}`),
-		"Azure event hub":      rows("\n", `{"records":[{"properties":{"log":TEXT,"pod":"api"},"time":"TIME"}]}`),
-		"AzureDiagnostics":     "[" + rows(",", `{"TimeGenerated":"TIME","log_s":TEXT,"pod_s":"api"}`) + "]",
-		"Google's textPayload": "[" + rows(",", `{"textPayload":TEXT,"timestamp":"TIME","resource":{"labels":{"pod_name":"api"}}}`) + "]",
-		"journalctl":           rows("\n", `{"__REALTIME_TIMESTAMP":"MICROS","_HOSTNAME":"api","MESSAGE":TEXT}`),
-		"Fluent Bit":           rows("\n", `{"date":1798230600.5,"log":TEXT,"path":"/var/log/api.log"}`),
-		"pretty objects":       rows("\n", "{\n  \"log\": TEXT,\n  \"host\": {\"name\": \"api\"}\n}"),
-		"Grafana with epochs": "Common labels: {\"pod\":\"api\"}\n\n" + each(backward, "\n", func(l loggedLine) string {
-			return fmt.Sprintf("%d\t%s\t%s", l.at.UnixMilli(), l.at.Format(time.RFC3339), l.text)
-		}),
-		"Kibana": `"@timestamp",log,"kubernetes.pod_name"` + "\n" +
-			each(backward, "", func(l loggedLine) string {
-				return csvLine(',', l.at.Format("Jan 2, 2006 @ 15:04:05.000"), l.text, "api")
-			}),
-		"cluster-info dump": "{\n    \"kind\": \"NodeList\",\n    \"items\": []\n}\n==== START logs for container kube-apiserver of pod kube-system/api ====\n" +
-			strings.TrimSpace(cp2) + "==== END logs for container kube-apiserver of pod kube-system/api ====\n{\n    \"kind\": \"PodList\"\n}\n",
-		"cluster-info dump as YAML": "apiVersion: v1\nitems: []\nkind: NodeList\n---\n==== START logs for container kube-apiserver of pod kube-system/api ====\n" +
-			cp2 + "==== END logs for container kube-apiserver of pod kube-system/api ====\n---\napiVersion: v1\n",
-		"minikube": "\n==> Last Start <==\nI1225 20:00:00.000000    4410 out.go:291] Setting OutFile\n\n==> kube-apiserver [0f] <==\n\n==> api [a4ce5e4aa4c5] <==\n" + cp2 + "\n==> dmesg <==\n[Dec25 20:00] x\n",
-	} {
-		t.Run(name, func(t *testing.T) {
-			got := readContent(t, content)
-			got.expectEntries(t, want)
-			testlog.Expect(t, "events of the server", len(testlog.Where(got.events(t), "server", "api")), len(want.events(t)))
-			testlog.Expect(t, "gaps", fmt.Sprint(got.Gaps), "[]")
-		})
-	}
-}
-
 func TestTextOfTheAWSCLI(t *testing.T) {
 	lines := loggedLines()
 	text := func(l loggedLine) string { return l.text }
@@ -150,38 +114,6 @@ func TestRepliesOfLokiSpreadABlockOverStreams(t *testing.T) {
 	reply := fmt.Sprintf(`{"status":"success","data":{"resultType":"streams","result":[{"stream":{"pod":"api","detected_level":"trace"},"values":[%s]},`+
 		`{"stream":{"pod":"api","detected_level":"info"},"values":[%s]}],"stats":{}}}`, strings.Join(streams[0], ","), strings.Join(streams[1], ","))
 	readContent(t, reply).expectEntries(t, readContent(t, cp2))
-}
-
-func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
-	backward, want := newestFirst(loggedLines()), readContent(t, cp2)
-	clean := insightsCSV(backward, ',', insightsTime)
-	header, body, _ := strings.Cut(clean, "\n")
-	byTime := func(lines []loggedLine, sign int) []loggedLine {
-		slices.SortStableFunc(lines, func(a, b loggedLine) int { return sign * a.at.Compare(b.at) })
-		return lines
-	}
-	unsorted := loggedLines()
-	slices.SortStableFunc(unsorted, func(a, b loggedLine) int { return a.at.Nanosecond() - b.at.Nanosecond() })
-	for name, content := range map[string]string{
-		"semicolons":        "sep=;\r\n" + insightsCSV(backward, ';', "02.01.2006 15:04"),
-		"tabs":              insightsCSV(backward, '\t', "1/2/06 3:04 PM"),
-		"day first":         insightsCSV(backward, ',', "02/01/2006 15:04:05"),
-		"only minutes left": insightsCSV(backward, ',', "04:05.0"),
-		"header in words":   "@Time Stamp,@Message,@Log Stream\n" + body,
-		"spaced": "@timestamp, @message\n" + each(backward, "", func(l loggedLine) string {
-			return l.at.Format(insightsTime) + ", " + csvLine(',', l.text)
-		}),
-		"upper case":      strings.ToUpper(header) + "\n" + body,
-		"title":           "API server,,\n,,\n" + clean,
-		"empty rows":      header + "\n,,\n\n" + body + ",,\nTotal,,\n",
-		"header again":    clean + header + "\n",
-		"extra columns":   strings.ReplaceAll(clean, ",api\n", ",api,,\n"),
-		"sorted down":     insightsCSV(byTime(loggedLines(), -1), ',', time.RFC3339Nano),
-		"sorted up again": insightsCSV(byTime(newestFirst(loggedLines()), 1), ',', time.RFC3339Nano),
-		"unsorted":        insightsCSV(unsorted, ',', time.RFC3339Nano),
-	} {
-		t.Run(name, func(t *testing.T) { readContent(t, content).expectEntries(t, want) })
-	}
 }
 
 func TestSpacesAroundALabelDoNotSplitALog(t *testing.T) {

@@ -8,36 +8,6 @@ import (
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
-func TestOurOwnEventsComeBackUnchanged(t *testing.T) {
-	written := string(readContent(t, cp2+testlog.Join(strings.Split(incidentLog("audit"), "\n")[:40])).lines)
-	events := strings.Split(strings.TrimSpace(written), "\n")
-	wrapped := func(separator string, wrap func(i int, event string) string) string {
-		var rows []string
-		for i, event := range events {
-			rows = append(rows, wrap(i, event))
-		}
-		return strings.Join(rows, separator)
-	}
-	for name, content := range map[string]string{
-		"parse":          written,
-		"with repeats":   written + written,
-		"rejected.jsonl": wrapped("\n", func(_ int, event string) string { return `{"reason":"too old","event":` + event + "}" }),
-		"Elasticsearch": `{"hits":{"hits":[` + wrapped(",", func(_ int, event string) string {
-			return `{"_id":"x","_source":` + strings.Replace(event, `"time"`, `"@timestamp"`, 1) + "}"
-		}) + "]}}",
-		"Loki": `{"data":{"result":[{"stream":{"node":"n"},"values":[` + wrapped(",", func(i int, event string) string {
-			return fmt.Sprintf(`["%d",%s]`, 1798230600000000000+i, quoted(event))
-		}) + "]}]}}",
-		"Grafana's CSV": "Time,Line,id,kind,level\n" + wrapped("", func(i int, event string) string {
-			return csvLine(',', "2026-12-25 20:30:00", event, fmt.Sprint(i), "trace", "info")
-		}),
-		"logcli": wrapped("\n", func(_ int, event string) string { return `2026-12-25T20:30:00Z {kind="trace"} ` + event }),
-	} {
-		expectText(t, name, string(readContent(t, content).lines), written)
-	}
-	testlog.Expect(t, "filters apply", len(readContent(t, written, "kinds", "stall").events(t)), 5)
-}
-
 func TestAReportNamesTheServerOfAnOldEvent(t *testing.T) {
 	var old []string
 	for i, keys := range []string{

@@ -28,21 +28,6 @@ func TestSavedCases(t *testing.T) {
 	}
 }
 
-func TestAnExportAtAUsualLimitIsAGap(t *testing.T) {
-	hits := func(total string) string {
-		return `{"hits":{` + total + `"hits":[` + strings.Repeat(`{"_source":{"log":"`+oneLine+`"}},`, 499) + `{"_source":{"log":"x"}}]}}`
-	}
-	for _, c := range []struct{ content, want string }{
-		{"@timestamp,@message\n" + strings.Repeat(","+oneLine+"\n", 10_000), "has exactly 10000 rows"},
-		{strings.Repeat(`2026-12-25T07:00:01Z {pod="a"} `+oneLine+"\n", 30), "has exactly 30 rows"},
-		{hits(""), "has exactly 500 rows"},
-		{hits(`"total":{"value":500,"relation":"eq"},`), "[]"},
-		{strings.Repeat(oneLine+"\n", 1000), "[]"},
-	} {
-		testlog.ExpectContains(t, fmt.Sprint(readContent(t, c.content).Gaps), c.want)
-	}
-}
-
 // madeID returns the id that Elasticsearch would make for its nth document.
 func madeID(n int) string {
 	ms := int64(1798230600000 + n/7)

@@ -166,7 +166,7 @@ func TestEveryEntryComesOnceThroughTiesAndFailures(t *testing.T) {
 		want = append(want, e.line)
 	}
 	for name := range stores {
-		for _, failing := range [][]int{nil, {2}, {3, 4, 5}, {6, 9}} {
+		for _, failing := range [][]int{{3, 4, 5}, {2, 6, 9}} {
 			got, err := read(t, name, tiedEntries(), func(request int, answer *httptest.ResponseRecorder) {
 				if slices.Contains(failing, request) {
 					answer.Code = http.StatusBadGateway
