@@ -8,7 +8,8 @@ route:
       # Not by cause: agents may name one outage differently.
       group_by: [cluster]
       # Long enough for every node to report, so that the root can hold back its symptoms.
-      group_wait: 30s
+      # Agents report on a grid of 5 s, and a flush between its points keeps their alerts together.
+      group_wait: 27s
       group_interval: 30s
       repeat_interval: 4h
 

@@ -84,7 +84,7 @@ func (am *alertmanager) settings() *config.Notifications {
 }
 
 func TestAlertmanagerMakesOneNotificationOfThreeAgentsAlerts(t *testing.T) {
-	am := startAlertmanager(t, "group_wait: 30s", "group_wait: 3s", "group_interval: 30s", "group_interval: 3s")
+	am := startAlertmanager(t, "group_wait: 27s", "group_wait: 3s", "group_interval: 30s", "group_interval: 3s")
 	testlog.Must(t, notify.Try(t.Context(), am.settings(), 0)[0].Err)
 
 	now := time.Now()
@@ -119,6 +119,8 @@ func TestAlertmanagerMakesOneNotificationOfThreeAgentsAlerts(t *testing.T) {
 		return strings.TrimSpace(am.call("GET", "/api/v2/alerts", "")) == "[]"
 	})
 	am.Await("the last notification", func() bool { return strings.Contains(strings.Join(am.notifications(), ""), "RESOLVED in prod\n") })
-	all := am.notifications()
-	testlog.Expect(t, "notifications in:\n"+strings.Join(all, "\n"), len(all), 2)
+	// The unrelated kms is resolved before the lingering root. No symptom may fire in between.
+	later := am.notifications()[1:]
+	testlog.ExpectLacks(t, strings.Join(later, "\n"), "*degraded*", "*outage*, as seen from cp3")
+	testlog.ExpectBetween(t, "notifications in:\n"+strings.Join(later, "\n"), len(later), 1, 2)
 }
