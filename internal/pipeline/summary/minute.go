@@ -35,7 +35,8 @@ type minute struct {
 
 	records, streams int
 	alive, quick     event.Ticks
-	calls            map[call]*tally
+	calls            map[string]*tally
+	key              []byte
 
 	heartbeats       map[string]*event.Heartbeats
 	beats, nodeBytes int
@@ -55,7 +56,7 @@ func newMinute(log logName, first *Record) *minute {
 	return &minute{
 		stretch: stretchAt(first.at), log: log, start: first.at.Truncate(event.SummaryLength),
 		origin: &origin, attributes: slices.Clone(first.attributes),
-		calls: make(map[call]*tally), heartbeats: make(map[string]*event.Heartbeats),
+		calls: make(map[string]*tally), heartbeats: make(map[string]*event.Heartbeats),
 	}
 }
 
@@ -78,27 +79,29 @@ func (m *minute) add(r *Record) {
 		m.quick.Set(offset)
 	}
 	if r.call.stream != event.StreamOpen || r.call.deprecatedAPI != "" {
-		m.tallyOf(r.call).add(r, offset)
+		m.tallyOf(&r.call).add(r, offset)
 	}
 	if r.isHeartbeat {
 		m.addHeartbeat(rawjson.CutText(r.name, longestName), offset)
 	}
 }
 
-func (m *minute) tallyOf(c call) *tally {
-	if known := m.calls[c]; known != nil {
+// tallyOf joins a call's words into one key, which is far cheaper to hash than each by itself.
+func (m *minute) tallyOf(c *call) *tally {
+	m.key = m.key[:0]
+	for _, text := range [...]string{c.user, c.impersonatedUser, c.component, c.verb, c.resource, c.stream, c.deprecatedAPI, c.removedRelease} {
+		m.key = append(append(m.key, rawjson.CutText(text, longestName)...), 0)
+	}
+	if known := m.calls[string(m.key)]; known != nil {
 		return known
 	}
-	for _, text := range []*string{&c.user, &c.impersonatedUser, &c.component, &c.verb, &c.resource, &c.deprecatedAPI, &c.removedRelease} {
-		*text = strings.Clone(rawjson.CutText(*text, longestName))
-	}
-	if m.calls[c] == nil {
-		m.calls[c] = &tally{Call: event.Call{
-			User: c.user, ImpersonatedUser: c.impersonatedUser, Component: c.component, Verb: c.verb, Resource: c.resource,
-			Stream: c.stream, DeprecatedAPI: c.deprecatedAPI, RemovedRelease: c.removedRelease,
-		}}
-	}
-	return m.calls[c]
+	keep := func(text string) string { return strings.Clone(rawjson.CutText(text, longestName)) }
+	t := &tally{Call: event.Call{
+		User: keep(c.user), ImpersonatedUser: keep(c.impersonatedUser), Component: keep(c.component), Verb: keep(c.verb), Resource: keep(c.resource),
+		Stream: c.stream, DeprecatedAPI: keep(c.deprecatedAPI), RemovedRelease: keep(c.removedRelease),
+	}}
+	m.calls[string(m.key)] = t
+	return t
 }
 
 func (t *tally) add(r *Record, offset time.Duration) {
