@@ -102,7 +102,11 @@ func runThroughput(t *testing.T, aSecond, seconds int) (longestDelay time.Durati
 	t.Logf("%d of %d records of %d bytes stored as %.0f bytes each, the last %v after the log ended; %d errors, each within %v; state_dir reached %d MiB, and the agent %.0f MiB and %v of CPU",
 		stored, records, testlog.BytesUnder(t, logs)/records, store.Metric("loki_distributor_bytes_received_total")/float64(records),
 		caughtUp.Round(time.Second), errorLines, longestDelay.Round(100*time.Millisecond), largestState>>20, memory, cpu.Round(time.Second))
-	testlog.Expect(t, "stored", stored, records)
+	most := records
+	if strings.Contains(agent.Log(), "will be tried again") {
+		most += records / 100 // Loki can count a repeated entry twice
+	}
+	testlog.ExpectBetween(t, "stored", stored, records, most)
 	testlog.Expect(t, "loki_discarded_samples_total", store.Discarded(), 0)
 	testlog.ExpectLacks(t, store.Get(`/loki/api/v1/labels`), "__stream_shard__")
 	return longestDelay, agent.Log()
