@@ -3,7 +3,6 @@ package sinktest
 import (
 	"cmp"
 	"errors"
-	"strings"
 	"testing"
 )
 
@@ -20,14 +19,6 @@ func ExpectOtherKind(t testing.TB, err, kind error) {
 	t.Helper()
 	if err == nil || errors.Is(err, kind) {
 		t.Errorf("got the error %v, want one that does not wrap %q", err, kind)
-	}
-}
-
-// ExpectLacks checks that a text does not contain a part.
-func ExpectLacks(t testing.TB, text, part string) {
-	t.Helper()
-	if strings.Contains(text, part) {
-		t.Errorf("%q is in:\n%s", part, text)
 	}
 }
 
