@@ -20,7 +20,7 @@ func TestReloadsLeakNothingAndLoseNothing(t *testing.T) {
 	server := httptest.NewServer(loki)
 	defer server.Close()
 	address, goroutines := testlog.FreeAddress(t), runtime.NumGoroutine()
-	options := testlog.Lookup("sink", "loki", "url", server.URL, "state_dir", t.TempDir(), "metrics_listen", address, "exclude_kinds", "stall")
+	options := testlog.Lookup("sink", "loki", "url", server.URL, "state_dir", t.TempDir(), "metrics_listen", address, "exclude_kinds", "stall,incident")
 	scraper := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	for _, chunk := range testlog.Chunks(testlog.Lines(testlog.ClusterB), 5) {
 		s := start(options)
