@@ -33,7 +33,7 @@ type readableStore struct {
 	from, url string
 	// The options of our output, the arguments of Fluent Bit's own, and the flags that select the set.
 	ours, stock, selects func(set string) []string
-	// count returns how many entries of a set can be read, without our stalls.
+	// count returns how many entries of a set can be read, without our stalls and incidents.
 	count func(set string) int
 	// search returns a reply with all of a small set, newest first.
 	search func(set string) string
@@ -50,7 +50,7 @@ func TestReportFromLoki(t *testing.T) {
 			return fluentbit.Output("loki", append(hostAndPort(t, s.URL), "labels", "job=klogtrace,cluster="+set)...)
 		},
 		selects: func(set string) []string { return []string{"--selector", "cluster=" + set} },
-		count:   func(set string) int { return countInLoki(s, `{cluster="`+set+`",kind!="stall"}`) },
+		count:   func(set string) int { return countInLoki(s, `{cluster="`+set+`",kind!~"stall|incident"}`) },
 		search: func(set string) string {
 			return s.Get("/loki/api/v1/query_range?limit=5000&since=1h&query=" + url.QueryEscape(`{cluster="`+set+`"}`))
 		},
