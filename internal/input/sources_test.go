@@ -52,6 +52,15 @@ func TestDocumentsThatTieOnTimeComeInNoOrder(t *testing.T) {
 	}
 }
 
+func TestOffsetsOrderDocumentsThatTieOnTime(t *testing.T) {
+	lines := loggedLines()
+	var hits []string
+	for _, n := range rand.New(rand.NewPCG(1, 2)).Perm(len(lines)) {
+		hits = append(hits, fmt.Sprintf(`{"_id":"%d","_source":{"@timestamp":"2026-12-25T22:00:00.000Z","offset":%d,"log":%s}}`, n, 100*n, quoted(lines[n].text)))
+	}
+	readContent(t, `{"hits":{"hits":[`+strings.Join(hits, ",")+"]}}").expectEntries(t, readContent(t, cp2))
+}
+
 func TestAnExportNamesClusterAndContainer(t *testing.T) {
 	line := quoted(oneLine)
 	for content, want := range map[string]string{

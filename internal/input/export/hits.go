@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -32,7 +33,7 @@ func (d *Decoder) Hit(id, source string) error {
 	}
 	rec, err := d.recordOf(d.shapeOf(r), r)
 	if err == nil {
-		d.tie.records = append(d.tie.records, tiedRecord{rec, indexOrderOf(id)})
+		d.tie.records = append(d.tie.records, tiedRecord{rec, cmp.Or(indexOrderOf(id), orderInFile(r))})
 	}
 	return err
 }
@@ -72,6 +73,15 @@ func indexOrderOf(id string) indexOrder {
 		return indexOrder{}
 	}
 	return indexOrder{millis, binary.BigEndian.Uint32([]byte{0, b[1], b[13], b[0]})}
+}
+
+// orderInFile is for documents whose ids the agent has made. Fluent Bit's offset_key and Filebeat say where a line stood.
+func orderInFile(r row) indexOrder {
+	offset, err := strconv.ParseInt(r.get("offset", "log.offset"), 10, 64)
+	if err != nil {
+		return indexOrder{}
+	}
+	return indexOrder{millis: offset, count: 1} // so that the first line's is not the zero value
 }
 
 // lineOfBlock finds the number of a trace, and the indentation and first character of what follows it.
