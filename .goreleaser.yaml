@@ -46,8 +46,9 @@ nfpms:
     homepage: &homepage https://github.com/klogtrace/klogtrace
     maintainer: The klogtrace maintainers
     license: Apache-2.0
-    bindir: /opt/klogtrace/bin
-    libdirs: {cshared: /opt/klogtrace/bin, header: /opt/klogtrace/include}
+    # The names of the builds begin with bin/.
+    bindir: /opt/klogtrace
+    libdirs: {cshared: /opt/klogtrace, header: /opt/klogtrace/include}
     contents:
       - {src: conf, dst: /opt/klogtrace/conf, type: tree}
       - {src: docs, dst: /usr/share/doc/klogtrace/docs, type: tree}

@@ -43,9 +43,6 @@ const (
 
 var incidentOptions = slices.Concat(
 	[]Option{
-		{Name: "rules", Group: DiagnosisGroup,
-			Help: "YAML file of your own signatures, silences and runbook links",
-			set:  into(anyText, func(c *Config) *string { return &c.RulesFile })},
 		{Name: "diagnose", Group: PluginGroup, Default: "on", Switch: true,
 			Help: "Find incidents while they happen, for events of kind `incident`, notifications and metrics",
 			set:  into(parseSwitch, func(c *Config) *bool { return &c.Diagnose })},
@@ -63,6 +60,11 @@ var incidentOptions = slices.Concat(
 			set:  into(parseWebURL, func(c *Config) *[]*url.URL { return &c.Notifications.Webhook.URLs })},
 	},
 	receiverOptions(WebhookPrefix, func(c *Config) *Receiver { return &c.Notifications.Webhook }),
+	[]Option{
+		{Name: "rules", Group: DiagnosisGroup,
+			Help: "YAML file of your own signatures, silences and runbook links",
+			set:  into(anyText, func(c *Config) *string { return &c.RulesFile })},
+	},
 )
 
 func receiverOptions(prefix string, of func(*Config) *Receiver) []Option {

@@ -26,7 +26,7 @@ var readingOptions = []Option{
 		Help:    "Keys or record accessors that, with the tag, tell one log from another. As a flag, it too makes the command read records",
 		set:     into(parsePaths, func(c *Config) *[]accessor.Path { return &c.SourceKeys })},
 	{Name: "timezone", Group: ReadingGroup,
-		Help: "Zone of klog's clock where the runtime's time is missing: `Europe/Berlin`, `+02:00` or `Local`. If unset, the plugin finds each log's zone, and the command takes UTC",
+		Help: "Zone of klog's clock where the runtime's time is missing: `Europe/Berlin`, `+02:00` or `Local`. If unset, the plugin finds each log's zone, and the command takes that of the logs beside it, or else UTC",
 		set:  into(parseZone, func(c *Config) **time.Location { return &c.Parser.Location })},
 	{Name: "year", Group: ReadingGroup,
 		Help: "Year of entries that show none; inferred if unset",
