@@ -20,7 +20,7 @@ type window struct {
 	ahead []*observe.Batch
 	// records are in no judged request yet. Each has the step in which it was admitted.
 	records map[*observe.Record]int64
-	// judged and signs are in order of their steps.
+	// judged are in order of their starts, and signs in order of their ends.
 	judged []*cause.Request
 	signs  []*observe.Sign
 	// taken has the lines that have been counted. A line may only turn out to be trouble once it has lasted.
@@ -52,15 +52,20 @@ func (e *Engine) admit(b *observe.Batch) {
 		w.records[r] = b.Step
 	}
 	w.ahead = append(w.ahead, b)
+	newest := max(len(w.signs)-1, 0)
 	w.signs = append(w.signs, b.Signs...)
-	if !slices.IsSortedFunc(w.signs, compareSigns) {
+	if !slices.IsSortedFunc(w.signs[newest:], compareSigns) {
 		slices.SortFunc(w.signs, compareSigns) // some came late
 	}
 }
 
-// isOnlyForThePlane picks the lines that come in hundreds, and that the causes read only as changes.
+// isOnlyForThePlane picks the lines that the causes read only as changes, or as the life of a process.
 func isOnlyForThePlane(s *observe.Sign) bool {
-	return s.Kind == parser.KindAPIAdded || s.Kind == parser.KindFlag || s.Kind == observe.KindChange
+	switch s.Kind {
+	case parser.KindAPIAdded, parser.KindFlag, observe.KindChange, parser.KindVersion, parser.KindProcessStart, parser.KindServing, observe.KindReconciler:
+		return true
+	}
+	return false
 }
 
 func compareSigns(a, b *observe.Sign) int {
@@ -97,13 +102,14 @@ func (e *Engine) judge(step int64) []Update {
 		findings := cause.Resolve(scene)
 		e.commit(scene, findings, due)
 		w.keepJudged(scene.Requests)
+		w.thin(now)
 	}
 	return e.tracker.endStep(now)
 }
 
 func (w *window) forget(now observe.Span) {
 	old := now.Start.Add(-limit.LookBack)
-	w.judged = slices.DeleteFunc(w.judged, func(r *cause.Request) bool { return r.End.Before(old) })
+	w.judged = slices.DeleteFunc(w.judged, func(r *cause.Request) bool { return r.When().End.Before(old) })
 	w.signs = slices.DeleteFunc(w.signs, func(s *observe.Sign) bool {
 		if s.End.Before(old) {
 			delete(w.taken, s)
@@ -112,9 +118,10 @@ func (w *window) forget(now observe.Span) {
 	})
 }
 
+func compareRequests(a, b *cause.Request) int { return request.Compare(a.Request, b.Request) }
+
 func (e *Engine) sceneOf(step int64) *cause.Scene {
-	requests := slices.Concat(e.window.judged, e.joinOpenRecords(step))
-	slices.SortFunc(requests, func(a, b *cause.Request) int { return request.Compare(a.Request, b.Request) })
+	requests := observe.Merge(e.window.judged, e.joinOpenRecords(step), compareRequests)
 	return &cause.Scene{
 		Now: observe.SpanOfStep(step), Requests: requests, Signs: e.window.signs, Plane: e.plane, Causes: e.causes,
 		LeaseDeadline: e.options.LeaseDeadline, Live: e.options.Live, IsOpen: e.tracker.isOpen,
@@ -170,12 +177,15 @@ func (w *window) keepJudged(requests []*cause.Request) {
 		status  int
 		machine string
 	}
+	var kept []*cause.Request
 	for _, alike := range observe.Groups(due, func(r *cause.Request) kind { return kind{r.Claim.Cause, r.Status, r.Machine} }) {
 		for part := range slices.Chunk(alike, every) {
 			for _, r := range part[1:] {
 				part[0].Count += r.Count
 			}
-			w.judged = append(w.judged, part[0])
+			kept = append(kept, part[0])
 		}
 	}
+	slices.SortFunc(kept, compareRequests)
+	w.judged = observe.Merge(w.judged, kept, compareRequests)
 }

@@ -68,6 +68,11 @@ func findWebhookFailures(s *Scene, lines []*Finding) []*Finding {
 	return lines
 }
 
+// newServices has, for each Service, the lines that tell of its creation.
+var newServices = newFact(func(s *Scene) map[string][]*observe.Sign {
+	return observe.GroupBy(s.signs(parser.KindClusterIPAllocated), func(sign *observe.Sign) string { return sign.Subject })
+})
+
 // installOf says why a failure is a race with the webhook's own install, or returns "".
 func installOf(s *Scene, failure *observe.Sign) string {
 	notUpYet := []string{parser.ReasonConnectionRefused, parser.ReasonNoEndpoints, parser.ReasonNoService, parser.ReasonTLS, parser.ReasonUnreachable}
@@ -75,10 +80,8 @@ func installOf(s *Scene, failure *observe.Sign) string {
 		return ""
 	}
 	const race = "It is a race with an install: "
-	for _, sign := range s.signsIn(parser.KindClusterIPAllocated, failure.Extended(limit.Install, limit.LookAhead)) {
-		if sign.Subject == failure.Service {
-			return race + "the webhook's Service was created within " + short(max(failure.End.Sub(sign.End).Abs(), time.Second)).String() + " of the failed call."
-		}
+	if created := observe.Between(newServices.of(s)[failure.Service], failure.Extended(limit.Install, limit.LookAhead), endOfSign); len(created) > 0 {
+		return race + "the webhook's Service was created within " + short(max(failure.End.Sub(created[0].End).Abs(), time.Second)).String() + " of the failed call."
 	}
 	for _, c := range s.Plane.Changes {
 		// A chart creates its CRDs first, and its Services last.

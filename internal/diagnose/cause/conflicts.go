@@ -27,12 +27,21 @@ func blameConflicts(s *Scene, r *Request) Claim {
 	if !retried && !contended || s.storeWaited(r) >= limit.Most || freezes.of(s)[r.Machine].Share(r.Span) >= limit.Most {
 		return Claim{}
 	}
-	return claim(Compared, objectOf(r), "A write took %s, while writes to the same object kept trying again or overtaking each other.", short(r.Duration()))
+	return claim(Compared, nameOfObject(r), "A write took %s, while writes to the same object kept trying again or overtaking each other.", short(r.Duration()))
 }
 
 func isUpdate(r *Request) bool { return r.Slow && r.IsWrite() && r.Name != "" }
 
-func objectOf(r *Request) string {
+type object struct{ resource, namespace, name string }
+
+func objectOf(r *Request) object {
+	if r.Resource == "namespaces" {
+		return object{resource: r.Resource, name: r.Name}
+	}
+	return object{r.Resource, r.Namespace, r.Name}
+}
+
+func nameOfObject(r *Request) string {
 	if r.Name == "" {
 		return ""
 	}
@@ -40,10 +49,10 @@ func objectOf(r *Request) string {
 }
 
 // contention is, for each object, when a write to it kept trying or kept being overtaken.
-var contention = newFact(func(s *Scene) map[string]*observe.Cover {
-	covers := make(map[string]*observe.Cover)
-	for object, writes := range observe.GroupBy(s.requestsThat(isUpdate), objectOf) {
-		covers[object] = observe.CoverOf(observe.Only(writes, func(r *Request) bool { return r.Class == parser.ClassConflicts || wasOvertaken(r, writes) }))
+var contention = newFact(func(s *Scene) map[object]*observe.Cover {
+	covers := make(map[object]*observe.Cover)
+	for _, writes := range observe.Groups(s.requestsThat(isUpdate), objectOf) {
+		covers[objectOf(writes[0])] = observe.CoverOf(observe.Only(writes, func(r *Request) bool { return r.Class == parser.ClassConflicts || wasOvertaken(r, writes) }))
 	}
 	return covers
 })
@@ -54,8 +63,11 @@ func wasOvertaken(r *Request, writes []*Request) bool {
 	const maxLooks = 200
 	wellBefore := r.End.Add(-r.Duration() / 4)
 	later := observe.Between(writes, observe.Span{Start: r.Start.Add(-limit.SameMoment), End: wellBefore}, startOf)
-	won := observe.Only(later[:min(len(later), maxLooks)], func(other *Request) bool {
-		return !other.Failed && other.Status < 300 && other.End.Before(wellBefore)
-	})
-	return len(won) >= limit.FewestInBurst
+	won := 0
+	for _, other := range later[:min(len(later), maxLooks)] {
+		if !other.Failed && other.Status < 300 && other.End.Before(wellBefore) {
+			won++
+		}
+	}
+	return won >= limit.FewestInBurst
 }

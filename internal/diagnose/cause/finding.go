@@ -59,6 +59,29 @@ type Request struct {
 	Claim       Claim
 	// Finding is nil if the request is no trouble.
 	Finding *Finding
+
+	thinned     int           // how many like requests it stands for, besides itself
+	waitedAfter time.Duration // how long after its end the last of those ended
+}
+
+// When returns the time for which the request, and those that it stands for, waited.
+func (r *Request) When() observe.Span {
+	if r.waitedAfter == 0 {
+		return r.Span
+	}
+	return r.Extended(0, r.waitedAfter)
+}
+
+// StandFor lets a judged request take the place of a like one. A slow one takes on the other's wait too, and must have begun first.
+func (r *Request) StandFor(other *Request) {
+	r.Count += other.Count
+	r.thinned += 1 + other.thinned
+	if r.Slow {
+		r.waitedAfter = max(r.waitedAfter, other.When().End.Sub(r.End))
+	}
+	if r.Finding != nil {
+		r.Finding.Span = r.When()
+	}
 }
 
 // A Finding is a request, a line or a state of the control plane, with its cause.
@@ -137,6 +160,24 @@ func (f *Finding) count() int {
 		return f.Sign.Count
 	}
 	return 1
+}
+
+// weight is how many findings this one would be if the window had not been thinned.
+func (f *Finding) weight() int {
+	if f.Request == nil {
+		return 1
+	}
+	return 1 + f.Request.thinned
+}
+
+// weightOf weighs the findings that pass a test.
+func weightOf(findings []*Finding, passes func(*Finding) bool) (weight int) {
+	for _, f := range findings {
+		if passes(f) {
+			weight += f.weight()
+		}
+	}
+	return weight
 }
 
 func countOf(findings []*Finding) (count int) {

@@ -17,11 +17,14 @@ import (
 // steady traffic stopped, or requests were held at unrelated steps.
 var freezes = newFact(func(s *Scene) map[string]*observe.Cover {
 	spans := make(map[string][]observe.Span)
-	recent := s.requestsThat(func(r *Request) bool { return r.Slow && s.Now.Start.Sub(r.End) < limit.HarmWindow })
+	since := s.Now.Start.Add(-limit.HarmWindow)
+	recent := s.requestsThat(func(r *Request) bool {
+		return r.Slow && r.End.After(since) && s.silenceDuring(r).Duration() >= limit.ShortestSilence
+	})
 	for machine, slow := range observe.GroupBy(recent, machineOf) {
-		for silence, waiting := range observe.GroupBy(slow, func(r *Request) observe.Span { return s.Plane.Alive(machine, r.Span).Silence }) {
+		for silence, waiting := range observe.GroupBy(slow, s.silenceDuring) {
 			caught := observe.Only(waiting, func(r *Request) bool { return silence.Start.Sub(r.Start) <= limit.SameMoment })
-			if silence.Duration() < limit.ShortestSilence || len(caught) < 2 || 2*len(caught) < len(waiting) || waitedInTurn(caught) {
+			if len(caught) < 2 || 2*len(caught) < len(waiting) || waitedInTurn(caught) {
 				continue
 			}
 			// A pause in light traffic may fall within any longer wait.
@@ -37,11 +40,17 @@ var freezes = newFact(func(s *Scene) map[string]*observe.Cover {
 	return observe.Covers(spans)
 })
 
+// silenceDuring returns the longest part of a request's time in which its server showed no sign of life.
+func (s *Scene) silenceDuring(r *Request) observe.Span {
+	return s.Plane.Alive(r.Machine, r.Span).Silence
+}
+
 // unsteadyTimes is the time around freezes, and around the shorter stops of
 // a starved server. What stops a server once seldom does so only once.
 var unsteadyTimes = newFact(func(s *Scene) map[string]*observe.Cover {
 	spans := make(map[string][]observe.Span)
-	recent := s.requestsThat(func(r *Request) bool { return (r.Slow || r.Internal) && s.Now.Start.Sub(r.End) < limit.HarmWindow })
+	since := s.Now.Start.Add(-limit.HarmWindow)
+	recent := s.requestsThat(func(r *Request) bool { return (r.Slow || r.Internal) && r.End.After(since) })
 	for machine, waiting := range observe.GroupBy(recent, machineOf) {
 		for _, stop := range slices.Concat(freezes.of(s)[machine].Parts(), shortStops(s, machine, waiting)) {
 			spans[machine] = append(spans[machine], stop.Widened(limit.Unsteady))
@@ -51,25 +60,28 @@ var unsteadyTimes = newFact(func(s *Scene) map[string]*observe.Cover {
 })
 
 // A release is the end of a request.
-type release struct {
-	observe.Span
-	request *Request
-}
+type release struct{ request *Request }
+
+func (r release) When() observe.Span { return observe.At(r.request.End) }
 
 // shortStops returns the silences at whose end requests were let go from unrelated steps, all at once.
 func shortStops(s *Scene, machine string, waiting []*Request) (stops []observe.Span) {
 	releases := make([]release, len(waiting))
 	for i, r := range waiting {
-		releases[i] = release{observe.At(r.End), r}
+		releases[i] = release{r}
 	}
+	slices.SortFunc(releases, func(a, b release) int { return a.request.End.Compare(b.request.End) })
 	for _, run := range observe.Runs(releases, limit.ShortestSilence) {
 		var together []*Request
 		for _, end := range run.Items {
-			if end.End.Sub(run.Start) <= limit.SameMoment && end.request.Timed.Cause.Duration >= limit.ShortestSilence {
+			if end.request.End.Sub(run.Start) > limit.SameMoment {
+				break
+			}
+			if end.request.Timed.Cause.Duration >= limit.ShortestSilence {
 				together = append(together, end.request)
 			}
 		}
-		if !heldAtUnrelatedSteps(together) {
+		if len(together) < 2 || !heldAtUnrelatedSteps(together) {
 			continue
 		}
 		silence := s.Plane.Alive(machine, observe.EndingAt(run.Start, limit.ShortestSilence+limit.SameMoment)).Silence
@@ -137,8 +149,7 @@ func (s *Scene) mayHaveBeenStopped(r *Request) bool {
 	quick := s.Plane.Quick(r.Machine, r.Span)
 	answeredOthers := quick.Beats >= 2 && r.ShareOf(quick.Silence.Duration()) < limit.Most
 	// If every audited request waits for etcd, none is quick, but they keep arriving.
-	silence := s.Plane.Alive(r.Machine, r.Span).Silence
-	return !answeredOthers && r.ShareOf(silence.Duration()) > limit.SilentShare
+	return !answeredOthers && r.ShareOf(s.silenceDuring(r).Duration()) > limit.SilentShare
 }
 
 // justThawed reports whether a request came as a busy server's silence ended. Its client has left by then, so what the server passes on fails.

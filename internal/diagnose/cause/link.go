@@ -19,13 +19,14 @@ type stall struct {
 func (s *Scene) link(findings []*Finding) {
 	nameTheUnnamed(findings)
 	type kind struct {
-		topic
+		cause                           *Cause
+		machine, matter                 string
 		effects                         Effect
 		everywhere, background, planned bool
 	}
 	var roots []stall
 	for _, run := range observe.RunsBy(observe.Only(findings, func(f *Finding) bool { return f.effects() != 0 }), limit.StallGap, func(f *Finding) kind {
-		return kind{topicOf(f), f.effects(), f.Everywhere, f.Background, f.Planned}
+		return kind{f.Cause, f.Machine, f.Matter(), f.effects(), f.Everywhere, f.Background, f.Planned}
 	}) {
 		roots = append(roots, stall{run.Span, run.Items[0]})
 	}
@@ -38,7 +39,8 @@ func (s *Scene) link(findings []*Finding) {
 			}
 		}
 	}
-	markScattered(observe.Only(findings, func(f *Finding) bool { return s.Now.Start.Sub(f.End) < limit.HarmWindow }))
+	recent := s.Now.Start.Add(-limit.HarmWindow)
+	markScattered(observe.Only(findings, func(f *Finding) bool { return f.End.After(recent) }))
 }
 
 func topicOf(f *Finding) topic { return topic{f.Cause.Name, f.Machine, f.Matter()} }
@@ -51,11 +53,14 @@ func (s *Scene) linkRun(run observe.Run[*Finding], stalls []stall) {
 	candidates := observe.Only(stalls, func(root stall) bool { return s.canExplain(root, symptom, run.Span) })
 	var best *Finding
 	for _, alike := range observe.Groups(candidates, func(root stall) topic { return topic{root.first.Cause.Name, "", root.first.Matter()} }) {
-		root := slices.MaxFunc(alike, func(a, b stall) int { return cmp.Compare(a.countOverlaps(run), b.countOverlaps(run)) }).first
+		if !explainsRun(alike, run) {
+			continue
+		}
+		root := mostOverlapping(alike, run)
 		if symptom.Cause.Vague {
 			root = rootWith(root, symptom.Cause.FollowsFrom)
 		}
-		if explainsRun(alike, run) && !leadsTo(root, run.Items) && (best == nil || compareRoots(root, best, symptom) < 0) {
+		if !leadsTo(root, run.Items) && (best == nil || compareRoots(root, best, symptom) < 0) {
 			best = root
 		}
 	}
@@ -84,14 +89,20 @@ func (root stall) reach(symptom *Cause) observe.Span {
 	return root.Extended(limit.StallGap, max(symptom.Lag, limit.StallGap))
 }
 
-// countOverlaps counts the findings of a run that lie in the stall itself, and not only in its wake.
-func (root stall) countOverlaps(run observe.Run[*Finding]) (count int) {
-	for _, f := range run.Items {
-		if root.Touches(f.Span) {
-			count++
+// mostOverlapping returns the first finding of the stall in which most of a run lies.
+func mostOverlapping(stalls []stall, run observe.Run[*Finding]) (first *Finding) {
+	most := -1
+	for _, root := range stalls {
+		if count := root.countOverlaps(run); count > most {
+			first, most = root.first, count
 		}
 	}
-	return count
+	return first
+}
+
+// countOverlaps counts the findings of a run that lie in the stall itself, and not only in its wake.
+func (root stall) countOverlaps(run observe.Run[*Finding]) int {
+	return weightOf(run.Items, func(f *Finding) bool { return root.Touches(f.Span) })
 }
 
 func (s *Scene) canExplain(root stall, symptom *Finding, during observe.Span) bool {
@@ -109,8 +120,8 @@ func explainsRun(roots []stall, run observe.Run[*Finding]) bool {
 		spans[i] = root.reach(symptom)
 	}
 	reach := observe.NewCover(spans)
-	reached := len(observe.Only(run.Items, func(f *Finding) bool { return reach.Touches(f.Span) }))
-	share := float64(reached) / float64(len(run.Items))
+	reached := weightOf(run.Items, func(f *Finding) bool { return reach.Touches(f.Span) })
+	share := float64(reached) / float64(weightOf(run.Items, func(*Finding) bool { return true }))
 	if symptom.Vague {
 		return share >= limit.Notable && reach.Share(run.Span) >= limit.Some
 	}

@@ -45,8 +45,7 @@ func findFloods(s *Scene, _ []*Finding) (found []*Finding) {
 
 // busiest returns the client that was served more than all others together in two steps, if it was served much.
 func busiest(s *Scene, first int64) (load *observe.Load, total int) {
-	loads := s.Plane.Loads(first, first+1)
-	total = sumOf(loads, func(l *observe.Load) int { return l.Served })
+	loads, total := s.Plane.LargeLoads(first, first+1, limit.Most, func(l *observe.Load) int { return l.Served })
 	for _, l := range loads {
 		if 2*l.Served > total && float64(l.Served) >= limit.FloodRate*(2*limit.Step).Seconds() {
 			return l, total

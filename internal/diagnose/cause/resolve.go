@@ -16,33 +16,36 @@ import (
 // what else it finds, and links symptoms to their roots. It returns all findings in order of their starts.
 func Resolve(s *Scene) []*Finding {
 	s.byKind = observe.GroupBy(s.Signs, func(sign *observe.Sign) string { return sign.Kind })
-	s.facts = make(map[any]any)
+	s.facts = make([]any, factCount)
 	open := s.requestsThat(func(r *Request) bool { return !r.Judged && mayBeTrouble(r) })
 	for _, r := range open {
 		r.Claim = s.blame(r)
 	}
 	s.found = s.find()
-	adopted := make([]Claim, len(open))
-	for i, r := range open {
-		if r.Claim.Cause == nil {
-			adopted[i] = s.strongest(r, func(c *Cause) func(*Scene, *Request) Claim { return c.Adopts }, nil)
+	for _, r := range open {
+		c := r.Claim
+		if c.Cause == nil {
+			c = s.strongest(r, func(c *Cause) func(*Scene, *Request) Claim { return c.Adopts }, nil)
+		}
+		if c.Cause != nil {
+			r.Finding = &Finding{Claim: c, Span: r.Span, Machine: r.Machine, Servers: []string{r.Server}, Request: r}
 		}
 	}
-	for i, r := range open {
-		if adopted[i].Cause != nil {
-			r.Claim = adopted[i]
-		}
-		if r.Claim.Cause != nil {
-			r.Finding = &Finding{Claim: r.Claim, Span: r.Span, Machine: r.Machine, Servers: []string{r.Server}, Request: r}
+	// Only now, so that no request is adopted for another that was.
+	for _, r := range open {
+		if r.Finding != nil {
+			r.Claim = r.Finding.Claim
 		}
 	}
-	findings := slices.Clone(s.found)
+	ofRequests := make([]*Finding, 0, len(s.Requests))
 	for _, r := range s.Requests {
 		if r.Finding != nil {
-			findings = append(findings, r.Finding)
+			ofRequests = append(ofRequests, r.Finding)
 		}
 	}
-	slices.SortStableFunc(findings, func(a, b *Finding) int { return observe.CompareSpans(a.Span, b.Span) })
+	bySpan := func(a, b *Finding) int { return observe.CompareSpans(a.Span, b.Span) }
+	slices.SortStableFunc(s.found, bySpan)
+	findings := observe.Merge(s.found, ofRequests, bySpan)
 	s.link(findings)
 	return findings
 }
@@ -59,7 +62,7 @@ func mayBeTrouble(r *Request) bool {
 // blame believes an error that names its cause, and else the strongest of the other claims.
 func (s *Scene) blame(r *Request) Claim {
 	// A frozen server charges its pause to whatever it was doing.
-	trusted := func(c *Claim) bool { return c.Strength > Shape || r.Slow && !s.mayHaveBeenStopped(r) }
+	trusted := func(strength Strength) bool { return strength > Shape || r.Slow && !s.mayHaveBeenStopped(r) }
 	best := s.strongest(r, func(c *Cause) func(*Scene, *Request) Claim { return c.Blames }, trusted)
 	telling := r.Telling()
 	if best.Strength == Named || !telling.Failed || telling.Signal.Kind == "" {
@@ -75,10 +78,10 @@ func (s *Scene) blame(r *Request) Claim {
 }
 
 // strongest prefers, of two claims that are equally strong, the one with a subject, and then the one that accounts for more.
-func (s *Scene) strongest(r *Request, ruleOf func(*Cause) func(*Scene, *Request) Claim, trusted func(*Claim) bool) (best Claim) {
+func (s *Scene) strongest(r *Request, ruleOf func(*Cause) func(*Scene, *Request) Claim, trusted func(Strength) bool) (best Claim) {
 	for _, c := range s.Causes {
 		rule := ruleOf(c)
-		if rule == nil {
+		if rule == nil || c.Name == Unknown && best.Cause != nil { // its claim is the weakest
 			continue
 		}
 		made := rule(s, r)
@@ -86,7 +89,7 @@ func (s *Scene) strongest(r *Request, ruleOf func(*Cause) func(*Scene, *Request)
 			continue
 		}
 		order := cmp.Or(cmp.Compare(made.Strength, best.Strength), cmp.Compare(min(len(made.Subject), 1), min(len(best.Subject), 1)), cmp.Compare(made.share, best.share))
-		if (best.Cause == nil || order > 0) && (trusted == nil || trusted(&made)) {
+		if (best.Cause == nil || order > 0) && (trusted == nil || trusted(made.Strength)) {
 			best = made
 			best.Cause = c
 		}
@@ -161,7 +164,11 @@ func waitedBeforeItsTrace(r *Request) bool { return r.Trace == nil && r.IsVague(
 
 // markScattered sets apart the slow requests that have too few like them nearby.
 func markScattered(findings []*Finding) {
-	for _, run := range observe.RunsBy(findings, limit.EpisodeGap, func(f *Finding) topic { return topic{f.Whole().Cause.Name, "", f.Whole().Matter()} }) {
+	type trouble struct {
+		cause  *Cause
+		matter string
+	}
+	for _, run := range observe.RunsBy(findings, limit.EpisodeGap, func(f *Finding) trouble { return trouble{f.Whole().Cause, f.Whole().Matter()} }) {
 		if countOf(run.Items) >= limit.FewestInBurst || slices.ContainsFunc(run.Items, (*Finding).IsError) {
 			continue
 		}

@@ -30,19 +30,27 @@ type Scene struct {
 
 	byKind map[string][]*observe.Sign
 	found  []*Finding // all but those of requests
-	facts  map[any]any
+	facts  []any      // by their numbers
 }
 
 // A fact is something that rules derive from a scene. It is worked out once, when one first asks.
-type fact[T any] struct{ derive func(*Scene) T }
+type fact[T any] struct {
+	number int
+	derive func(*Scene) T
+}
 
-func newFact[T any](derive func(*Scene) T) *fact[T] { return &fact[T]{derive} }
+var factCount int
+
+func newFact[T any](derive func(*Scene) T) *fact[T] {
+	factCount++
+	return &fact[T]{factCount - 1, derive}
+}
 
 func (f *fact[T]) of(s *Scene) T {
-	known, ok := s.facts[f].(T)
+	known, ok := s.facts[f.number].(T)
 	if !ok {
 		known = f.derive(s)
-		s.facts[f] = known
+		s.facts[f.number] = known
 	}
 	return known
 }
@@ -52,8 +60,10 @@ func (s *Scene) signs(kind string) []*observe.Sign { return s.byKind[kind] }
 
 // signsIn returns those of one kind that were logged in a span.
 func (s *Scene) signsIn(kind string, span observe.Span) []*observe.Sign {
-	return observe.Between(s.byKind[kind], span, func(sign *observe.Sign) time.Time { return sign.End })
+	return observe.Between(s.byKind[kind], span, endOfSign)
 }
+
+func endOfSign(sign *observe.Sign) time.Time { return sign.End }
 
 func (s *Scene) requestsThat(pass func(*Request) bool) []*Request {
 	return observe.Only(s.Requests, pass)
@@ -123,7 +133,7 @@ var blamedWaits = newFact(func(s *Scene) map[topic]*observe.Cover {
 	spans := make(map[topic][]observe.Span)
 	for _, r := range s.requestsThat(func(r *Request) bool { return r.Claim.Strength >= Timing }) {
 		for _, t := range topicsOf(&r.Claim, r.Machine) {
-			spans[t] = append(spans[t], r.Span)
+			spans[t] = append(spans[t], r.When())
 		}
 	}
 	return observe.Covers(spans)
@@ -150,7 +160,10 @@ func isPassedOver(sign *observe.Sign) bool {
 
 // alongside claims a request that ended as an error of a cause was logged, or that waited when the cause's own requests did.
 func (s *Scene) alongside(name Name, subject string, r *Request) Claim {
-	about := topic{name, r.Machine, Lookup(name).MatterOf(subject)}
+	about := topic{name: name, machine: r.Machine}
+	if subject != "" {
+		about.matter = Lookup(name).MatterOf(subject)
+	}
 	if loggedErrors.of(s)[about].Touches(observe.At(r.End)) {
 		return claim(Witnessed, subject, "The server logged an error that names it at the moment that a request ended.")
 	}

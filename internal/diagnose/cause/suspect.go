@@ -88,7 +88,9 @@ func leadingListers(s *Scene, findings []*Finding) (suspects []Suspect) {
 	const lead = 3 * time.Second
 	isList := func(r *Request) bool { return r.Verb == "LIST" || r.Verb == "DELETECOLLECTION" }
 	others := observe.Only(findings, func(f *Finding) bool { return f.Request != nil && !isList(f.Request) })
-	stalls := observe.Only(observe.Runs(others, limit.StallGap), func(run observe.Run[*Finding]) bool { return len(run.Items) >= 2 })
+	stalls := observe.Only(observe.Runs(others, limit.StallGap), func(run observe.Run[*Finding]) bool {
+		return len(run.Items) >= 2 || run.Items[0].weight() >= 2
+	})
 	var leading []*Request // one for each stall and client
 	for _, run := range stalls {
 		lists := observe.Only(observe.Between(s.Requests, observe.EndingAt(run.Start, lead), startOf), func(r *Request) bool { return isList(r) && r.Slow })
@@ -127,17 +129,16 @@ func surgingClients(s *Scene, findings []*Finding) (suspects []Suspect) {
 	const fewest, much = 50, 0.3
 	during := spanOf(findings)
 	first := max(observe.StepOf(during.Start), observe.StepOf(s.Now.Start.Add(-limit.LookBack)))
-	now := s.Plane.Loads(first, observe.StepOf(during.End))
-	before := s.Plane.Loads(first-int64(limit.HarmWindow/limit.Step), first-1)
-	total, totalBefore := sumOf(now, requestsIn), sumOf(before, requestsIn)
+	earlier := first - int64(limit.HarmWindow/limit.Step)
+	now, total := s.Plane.LargeLoads(first, observe.StepOf(during.End), much, requestsIn)
+	totalBefore := s.Plane.TotalLoad(earlier, first-1, requestsIn)
 	if min(total, totalBefore) < fewest {
 		return nil
 	}
 	for _, l := range now {
 		share := float64(l.Requests) / float64(total)
-		own := observe.Only(before, func(other *observe.Load) bool { return other.Client == l.Client })
-		shareBefore := float64(sumOf(own, requestsIn)) / float64(totalBefore)
-		if share >= much && share >= limit.Surge*shareBefore && l.Requests >= fewest {
+		shareBefore := float64(s.Plane.LoadBetween(l.Client, earlier, first-1).Requests) / float64(totalBefore)
+		if share >= limit.Surge*shareBefore && l.Requests >= fewest {
 			why := fmt.Sprintf("made %.0f%% of all requests, against %.0f%% just before", 100*share, 100*shareBefore)
 			suspects = append(suspects, Suspect{Client: l.Client, Why: why, Weight: l.Requests})
 		}

@@ -16,6 +16,9 @@ const (
 	LookAhead = 2 * Step
 	// LookBack is how much of what went before is known. A request may take a minute, and a probe may run once in one.
 	LookBack = 36 * Step
+	// BusyWindow is how many requests, or lines, are looked back on before those older than KeptWhole are thinned.
+	BusyWindow = 200
+	KeptWhole  = 3 * Step
 	// Late is how far behind the watermark an event still counts.
 	Late = time.Minute
 	// Tick is how finely the signs of life of a server are kept.

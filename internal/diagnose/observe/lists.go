@@ -21,23 +21,48 @@ func Groups[Key comparable, Item any](items []Item, keyOf func(Item) Key) (group
 		return nil
 	}
 	places := make(map[Key]int)
-	for _, item := range items {
-		key := keyOf(item)
-		if _, known := places[key]; !known {
-			places[key] = len(groups)
-			groups = append(groups, nil)
+	var latest Key
+	place := 0
+	for i, item := range items {
+		// Neighbours are often alike, and comparing is quicker than hashing.
+		if key := keyOf(item); i == 0 || key != latest {
+			var known bool
+			if place, known = places[key]; !known {
+				place = len(groups)
+				places[key] = place
+				groups = append(groups, nil)
+			}
+			latest = key
 		}
-		groups[places[key]] = append(groups[places[key]], item)
+		groups[place] = append(groups[place], item)
 	}
 	return groups
 }
 
+// Merge returns the items of two ordered lists in one. Of equal items, those of the first list come first.
+func Merge[Item any](a, b []Item, compare func(Item, Item) int) []Item {
+	all := make([]Item, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		if compare(a[0], b[0]) <= 0 {
+			all, a = append(all, a[0]), a[1:]
+		} else {
+			all, b = append(all, b[0]), b[1:]
+		}
+	}
+	return append(append(all, a...), b...)
+}
+
 // Only returns the items that pass a test.
 func Only[Item any](items []Item, passes func(Item) bool) (passed []Item) {
-	for _, item := range items {
-		if passes(item) {
-			passed = append(passed, item)
+	for i, item := range items {
+		if !passes(item) {
+			continue
 		}
+		if passed == nil {
+			const mostAtFirst = 64 // one allocation in place of seven
+			passed = make([]Item, 0, min(len(items)-i, mostAtFirst))
+		}
+		passed = append(passed, item)
 	}
 	return passed
 }
@@ -64,19 +89,25 @@ type Run[Item Timed] struct {
 
 // Runs puts items in order of their starts, and cuts them wherever there is a gap.
 func Runs[Item Timed](items []Item, gap time.Duration) (runs []Run[Item]) {
-	byStart := func(a, b Item) int { return a.When().Start.Compare(b.When().Start) }
-	if !slices.IsSortedFunc(items, byStart) {
-		items = slices.Clone(items)
-		slices.SortStableFunc(items, byStart)
-	}
-	first := 0
+	var first int
+	var latestStart, reach time.Time
 	for i, item := range items {
-		if i == 0 || item.When().Start.Sub(runs[len(runs)-1].End) > gap {
-			runs = append(runs, Run[Item]{})
+		span := item.When()
+		if i > 0 && span.Start.Before(latestStart) {
+			items = slices.Clone(items)
+			slices.SortStableFunc(items, func(a, b Item) int { return a.When().Start.Compare(b.When().Start) })
+			return Runs(items, gap)
+		}
+		latestStart = span.Start
+		if i == 0 || span.Start.After(reach) {
+			runs = append(runs, Run[Item]{Span: span})
 			first = i
 		}
 		run := &runs[len(runs)-1]
-		run.Span = run.Join(item.When())
+		if i == first || span.End.After(run.End) {
+			run.End = span.End
+			reach = span.End.Add(gap)
+		}
 		run.Items = items[first : i+1 : i+1]
 	}
 	return runs

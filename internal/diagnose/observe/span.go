@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 	"time"
@@ -54,7 +53,12 @@ func (s Span) Touches(other Span) bool { return !s.Start.After(other.End) && !ot
 func (s Span) Holds(moment time.Time) bool { return !moment.Before(s.Start) && !moment.After(s.End) }
 
 // CompareSpans orders spans by their starts, and then by their ends.
-func CompareSpans(a, b Span) int { return cmp.Or(a.Start.Compare(b.Start), a.End.Compare(b.End)) }
+func CompareSpans(a, b Span) int {
+	if order := a.Start.Compare(b.Start); order != 0 {
+		return order
+	}
+	return a.End.Compare(b.End)
+}
 
 // A Cover is the time that any of some spans took up. A nil Cover is empty.
 type Cover struct {

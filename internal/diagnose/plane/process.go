@@ -1,6 +1,7 @@
 package plane
 
 import (
+	"slices"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
@@ -102,12 +103,13 @@ func (p *Plane) DowntimeAt(role observe.Role, machine string, s observe.Span) (f
 
 // IsSettling reports whether the API server on a machine was down or had only just begun to serve. "" is any machine.
 func (p *Plane) IsSettling(machine string, s observe.Span) bool {
-	for _, d := range p.Downtimes {
+	s = s.Extended(limit.Settling, 0)
+	for _, d := range slices.Backward(p.Downtimes) {
 		down := d.Until(p.Latest)
 		if d.Open {
 			down = d.Extended(0, limit.Boot)
 		}
-		if d.Role == observe.APIServer && !p.Apart(d.Machine, machine) && down.Extended(0, limit.Settling).Touches(s) {
+		if d.Role == observe.APIServer && down.Touches(s) && !p.Apart(d.Machine, machine) {
 			return true
 		}
 	}

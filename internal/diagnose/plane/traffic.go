@@ -14,6 +14,8 @@ import (
 type traffic struct {
 	pulses map[pulseKey]*pulse
 	loads  map[int64]map[observe.Client]*observe.Load // by step
+	// listedLoads has the same loads, in a form that is quicker to add up.
+	listedLoads map[int64][]*observe.Load
 	// firstServed is when each user was first seen to be allowed.
 	firstServed map[string]time.Time
 	// auditMachines is the machine of each audit log.
@@ -33,7 +35,10 @@ type pulse struct {
 }
 
 func newTraffic() traffic {
-	return traffic{map[pulseKey]*pulse{}, map[int64]map[observe.Client]*observe.Load{}, map[string]time.Time{}, map[string]string{}}
+	return traffic{
+		pulses: map[pulseKey]*pulse{}, loads: map[int64]map[observe.Client]*observe.Load{}, listedLoads: map[int64][]*observe.Load{},
+		firstServed: map[string]time.Time{}, auditMachines: map[string]string{},
+	}
 }
 
 func (t *traffic) pulseOf(machine string, step int64) *pulse {
@@ -82,6 +87,7 @@ func (t *traffic) noteLoad(step int64, l *observe.Load) {
 		known.Add(l)
 	case len(t.loads[step]) < mostClients || l.Requests >= limit.FewestForSuspect:
 		t.loads[step][l.Client] = l
+		t.listedLoads[step] = append(t.listedLoads[step], l)
 	}
 }
 
@@ -89,6 +95,7 @@ func (t *traffic) forgetTraffic(old time.Time) {
 	oldest := observe.StepOf(old)
 	maps.DeleteFunc(t.pulses, func(key pulseKey, _ *pulse) bool { return key.step < oldest })
 	maps.DeleteFunc(t.loads, func(step int64, _ map[observe.Client]*observe.Load) bool { return step < oldest })
+	maps.DeleteFunc(t.listedLoads, func(step int64, _ []*observe.Load) bool { return step < oldest })
 }
 
 // Loads returns what each client asked of all servers, from one step to another. The busiest comes first.
@@ -102,9 +109,50 @@ func (t *traffic) Loads(first, last int64) []*observe.Load {
 			sums[client].Add(l)
 		}
 	}
-	return slices.SortedFunc(maps.Values(sums), func(a, b *observe.Load) int {
-		return cmp.Or(cmp.Compare(b.Requests, a.Requests), a.Compare(b.Client))
-	})
+	return slices.SortedFunc(maps.Values(sums), busiestFirst)
+}
+
+func busiestFirst(a, b *observe.Load) int {
+	return cmp.Or(cmp.Compare(b.Requests, a.Requests), a.Compare(b.Client))
+}
+
+// TotalLoad adds up a measure of all clients' loads, from one step to another.
+func (t *traffic) TotalLoad(first, last int64, measure func(*observe.Load) int) (total int) {
+	for step := first; step <= last; step++ {
+		for _, l := range t.listedLoads[step] {
+			total += measure(l)
+		}
+	}
+	return total
+}
+
+// LargeLoads returns those of Loads that have at least a share of the total by some measure, and that total.
+func (t *traffic) LargeLoads(first, last int64, share float64, measure func(*observe.Load) int) (large []*observe.Load, total int) {
+	hasShare := func(l *observe.Load, of int) bool { return of > 0 && float64(measure(l))/float64(of) >= share }
+	// A client that has the share of all steps has it of at least one, so the others need not be added up.
+	for step := first; step <= last; step++ {
+		ofStep := t.TotalLoad(step, step, measure)
+		total += ofStep
+		for _, l := range t.listedLoads[step] {
+			if hasShare(l, ofStep) && !slices.ContainsFunc(large, func(known *observe.Load) bool { return known.Client == l.Client }) {
+				large = append(large, t.LoadBetween(l.Client, first, last))
+			}
+		}
+	}
+	large = slices.DeleteFunc(large, func(l *observe.Load) bool { return !hasShare(l, total) })
+	slices.SortFunc(large, busiestFirst)
+	return large, total
+}
+
+// LoadBetween returns what one client asked of all servers, from one step to another.
+func (t *traffic) LoadBetween(client observe.Client, first, last int64) *observe.Load {
+	sum := &observe.Load{Client: client}
+	for step := first; step <= last; step++ {
+		if l := t.loads[step][client]; l != nil {
+			sum.Add(l)
+		}
+	}
+	return sum
 }
 
 // LoadOf returns what one client asked of all servers in one step.
