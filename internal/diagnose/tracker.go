@@ -186,10 +186,10 @@ func (t *tracker) review(s *cause.Scene, findings []*cause.Finding) {
 	if len(t.touched) == 0 {
 		return
 	}
-	own := observe.GroupBy(observe.Only(findings, func(f *cause.Finding) bool { return !f.Background }), t.existing)
+	own := t.findingsForSuspects(findings)
 	for _, inc := range t.touched {
 		c := t.causes[inc.Cause]
-		if c.Suspects != nil && len(own[inc]) > 0 && inc.CausedBy == "" {
+		if t.maySuspect(inc) && len(own[inc]) > 0 {
 			inc.addSuspects(c.Suspects(s, own[inc]))
 		}
 		inc.countTraffic(t.plane, s.Now)
@@ -206,6 +206,19 @@ func (t *tracker) review(s *cause.Scene, findings []*cause.Finding) {
 			}
 		}
 	}
+}
+
+// maySuspect reports whether clients can be suspected of an incident. A symptom has only victims.
+func (t *tracker) maySuspect(inc *tracked) bool {
+	return inc.CausedBy == "" && t.causes[inc.Cause].Suspects != nil
+}
+
+// findingsForSuspects returns the findings of each touched incident that may have suspects.
+func (t *tracker) findingsForSuspects(findings []*cause.Finding) map[*tracked][]*cause.Finding {
+	wanted := observe.Only(t.touched, t.maySuspect)
+	return observe.GroupBy(observe.Only(findings, func(f *cause.Finding) bool {
+		return !f.Background && slices.ContainsFunc(wanted, func(inc *tracked) bool { return inc.Cause == f.Whole().Cause.Name })
+	}), t.existing)
 }
 
 // nextDeadline returns the earliest time at which an open incident may end.

@@ -51,7 +51,13 @@ func nameOfObject(r *Request) string {
 // contention is, for each object, when a write to it kept trying or kept being overtaken.
 var contention = newFact(func(s *Scene) map[object]*observe.Cover {
 	covers := make(map[object]*observe.Cover)
-	for _, writes := range observe.Groups(s.requestsThat(isUpdate), objectOf) {
+	nearby := s.nearbyThat(isUpdate)
+	if len(nearby) == 0 {
+		return covers
+	}
+	// A write may have been overtaken by one that was over before any open request began.
+	since := observe.Span{Start: nearby[0].Start.Add(-limit.SameMoment), End: s.Requests[len(s.Requests)-1].Start}
+	for _, writes := range observe.Groups(observe.Only(observe.Between(s.Requests, since, startOf), isUpdate), objectOf) {
 		covers[objectOf(writes[0])] = observe.CoverOf(observe.Only(writes, func(r *Request) bool { return r.Class == parser.ClassConflicts || wasOvertaken(r, writes) }))
 	}
 	return covers

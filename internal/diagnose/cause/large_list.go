@@ -33,7 +33,7 @@ var _ = register(&Cause{
 
 // etcdCalls is when requests were waiting in calls of etcd, by their own records.
 var etcdCalls = newFact(func(s *Scene) map[string]*observe.Cover {
-	return observe.CoversBy(s.requestsThat(func(r *Request) bool { return r.WaitedIn(parser.ClassEtcd) && r.Verb != "LIST" }), machineOf)
+	return observe.CoversBy(s.nearbyThat(func(r *Request) bool { return r.WaitedIn(parser.ClassEtcd) && r.Verb != "LIST" }), machineOf)
 })
 
 func blameLargeList(s *Scene, r *Request) Claim {

@@ -18,6 +18,9 @@ func Resolve(s *Scene) []*Finding {
 	s.byKind = observe.GroupBy(s.Signs, func(sign *observe.Sign) string { return sign.Kind })
 	s.facts = make([]any, factCount)
 	open := s.requestsThat(func(r *Request) bool { return !r.Judged && mayBeTrouble(r) })
+	if len(open) > 0 {
+		s.openSince = open[0].Start.Add(-2 * limit.StallGap)
+	}
 	for _, r := range open {
 		r.Claim = s.blame(r)
 	}

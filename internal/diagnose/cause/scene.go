@@ -28,6 +28,9 @@ type Scene struct {
 	// IsOpen reports whether an incident of a cause and matter is going on.
 	IsOpen func(name Name, matter string) bool
 
+	// openSince is the earliest moment that a rule asks about for a request that is not yet judged.
+	openSince time.Time
+
 	byKind map[string][]*observe.Sign
 	found  []*Finding // all but those of requests
 	facts  []any      // by their numbers
@@ -67,6 +70,11 @@ func endOfSign(sign *observe.Sign) time.Time { return sign.End }
 
 func (s *Scene) requestsThat(pass func(*Request) bool) []*Request {
 	return observe.Only(s.Requests, pass)
+}
+
+// nearbyThat is requestsThat without those that were over before any open request began. Most of the window is.
+func (s *Scene) nearbyThat(pass func(*Request) bool) []*Request {
+	return s.requestsThat(func(r *Request) bool { return !r.When().End.Before(s.openSince) && pass(r) })
 }
 
 // sawOnset reports whether the logs show that a run had not been going on before.
@@ -131,7 +139,7 @@ func topicsOf(c *Claim, machine string) []topic {
 // blamedWaits is when the requests that each cause has blamed were waiting. It is for Adopts.
 var blamedWaits = newFact(func(s *Scene) map[topic]*observe.Cover {
 	spans := make(map[topic][]observe.Span)
-	for _, r := range s.requestsThat(func(r *Request) bool { return r.Claim.Strength >= Timing }) {
+	for _, r := range s.nearbyThat(func(r *Request) bool { return r.Claim.Strength >= Timing }) {
 		for _, t := range topicsOf(&r.Claim, r.Machine) {
 			spans[t] = append(spans[t], r.When())
 		}
@@ -143,7 +151,7 @@ var blamedWaits = newFact(func(s *Scene) map[topic]*observe.Cover {
 var loggedErrors = newFact(func(s *Scene) map[topic]*observe.Cover {
 	spans := make(map[topic][]observe.Span)
 	for _, f := range s.found {
-		if f.Sign != nil && f.Sign.Role.MayServe() && f.Strength == Named && !isPassedOver(f.Sign) {
+		if f.Sign != nil && !f.End.Before(s.openSince) && f.Sign.Role.MayServe() && f.Strength == Named && !isPassedOver(f.Sign) {
 			for _, t := range topicsOf(&f.Claim, f.Machine) {
 				spans[t] = append(spans[t], f.Widened(limit.SameMoment))
 			}
