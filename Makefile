@@ -39,7 +39,7 @@ test: build $(BIN)/host
 	go -C test test -race -count=1 -v ./endtoend ./generated ./layout ./release
 
 test-integration: build $(BIN)/host
-	go test -tags integration -timeout 20m ./internal/agent/... ./internal/diagnose ./internal/input
+	go test -tags integration -timeout 20m ./internal/agent/... ./internal/diagnose ./internal/input ./cmd/...
 	go -C test test -count=1 -v -timeout 40m -tags integration ./integration
 
 chaos: build
@@ -62,6 +62,7 @@ $(GOLANGCI):
 docs:
 	go test ./internal/config -run TestReferenceIsCurrent -update
 	go test ./internal/diagnose -run TestTableOfCausesIsCurrent -update
+	go test ./internal/event/schema -run TestFileOfMappingsIsCurrent -update
 
 dist:
 	@$(call need,goreleaser,GoReleaser 2.11 or later)

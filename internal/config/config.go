@@ -3,7 +3,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -68,7 +67,8 @@ func Load(lookup func(name string) string) (*Config, error) {
 		}
 	}
 	c.KeysGiven = c.Given("text_key") || c.Given("source_keys")
-	return c, cmp.Or(c.Events.check(), c.checkDelivery())
+	c.ensureRedactKey()
+	return c, c.checkDelivery()
 }
 
 // Given reports whether the user set an option.

@@ -70,11 +70,10 @@ var eventOptions = []Option{
 // randomKey is one for the whole process, so that stand-ins agree across its outputs and reloads.
 var randomKey = sync.OnceValue(rand.Text)
 
-// check gives redaction a key that nobody can guess, if the user gave none.
-func (e *Events) check() error {
+// ensureRedactKey gives redaction a key that nobody can guess, if the user gave none.
+func (e *Events) ensureRedactKey() {
 	if e.Redaction.Any() && e.RedactKey == "" {
 		e.RedactKey = Secret(randomKey())
 		e.RedactKeyIsRandom = true
 	}
-	return nil
 }

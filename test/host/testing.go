@@ -2,7 +2,6 @@ package host
 
 import (
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
@@ -10,17 +9,17 @@ import (
 	"github.com/klogtrace/klogtrace/test/process"
 )
 
-// Send takes lines through the plugin in chunks of a size, and returns what it
-// printed, but for incidents. Their year is 2026, whenever the test runs.
+// Send takes lines through the plugin in chunks of a size, without the diagnosis,
+// and returns what it printed. Their year is 2026, whenever the test runs.
 func Send(t *testing.T, lines []string, chunkSize int, options ...string) []testlog.Event {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	h, err := Start(&stdout, &stderr)
 	testlog.Must(t, err)
-	if err := h.Run("klog", testlog.Chunks(lines, chunkSize), append(options, "year", "2026")...); err != nil {
+	if err := h.Run("klog", testlog.Chunks(lines, chunkSize), append(options, "year", "2026", "diagnose", "off")...); err != nil {
 		t.Fatalf("%v\n%s", err, &stderr)
 	}
-	return slices.DeleteFunc(testlog.Events(t, stdout.String()), func(ev testlog.Event) bool { return ev.Get("kind") == "incident" })
+	return testlog.Events(t, stdout.String())
 }
 
 // Parse returns the events that the command finds in a file of 2026.
