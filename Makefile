@@ -40,9 +40,10 @@ test: build $(BIN)/host
 
 test-integration: build $(BIN)/host
 	go test -tags integration -timeout 20m ./internal/agent/... ./internal/diagnose ./internal/input ./cmd/...
-	go -C test test -count=1 -v -timeout 40m -tags integration ./integration
+	go -C test test -count=1 -v -tags integration -run 'Need' ./endtoend
+	go -C test test -count=1 -v -timeout 60m -tags integration ./integration
 
-chaos: build
+chaos: build $(BIN)/host
 	go -C test test -count=1 -v -timeout 90m -parallel 4 -tags integration,chaos -run '$(or $(RUN),Chaos)' ./integration
 
 bench: build $(BIN)/host

@@ -1,6 +1,7 @@
 package endtoend
 
 import (
+	"fmt"
 	"net"
 	"net/http/httptest"
 	"os/exec"
@@ -177,4 +178,8 @@ func TestShippedConfigsSurviveReloads(t *testing.T) {
 			testlog.Expect(t, "the exit code with "+agent.Args[2], agent.ExitCode(), 0)
 		}
 	})
+}
+
+func lineOfNow(message string) string {
+	return fmt.Sprintf("%s       1 a.go:1] %s\n", time.Now().UTC().Format("I0102 15:04:05.000000"), message)
 }

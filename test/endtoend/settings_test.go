@@ -1,3 +1,5 @@
+//go:build integration
+
 package endtoend
 
 import (
@@ -77,10 +79,6 @@ func (tr *trial) start() fluentbit.Agent {
 	agent := tr.binary.Start(tr.t, tr.dir, "conf/loki.conf", "KLOGTRACE_LOG="+tr.log+"*", "KLOGTRACE_URL="+tr.url)
 	agent.Await("the start", func() bool { return agent.Starts() > 0 })
 	return agent
-}
-
-func lineOfNow(message string) string {
-	return fmt.Sprintf("%s       1 a.go:1] %s\n", time.Now().UTC().Format("I0102 15:04:05.000000"), message)
 }
 
 func (tr *trial) write(message string) { testlog.AppendFile(tr.t, tr.log, lineOfNow(message)) }
