@@ -84,11 +84,23 @@ func cutField(message []byte, field protowire.Number) (content, rest []byte) {
 	return content, message[1+size:]
 }
 
+// partBytes is how far Snappy looks back, so compressing more at once would only take more memory.
+const partBytes = 64 << 10
+
 // AppendBlock appends data as a Snappy block.
 func AppendBlock(dst, data []byte) []byte {
-	dst = slices.Grow(dst, s2.MaxEncodedLen(len(data)))
-	block := s2.EncodeSnappy(dst[len(dst):cap(dst)], data)
-	return dst[:len(dst)+len(block)]
+	dst = binary.AppendUvarint(dst, uint64(len(data)))
+	for part := range slices.Chunk(data, partBytes) {
+		dst = slices.Grow(dst, s2.MaxEncodedLen(len(part)))
+		dst = append(dst, elementsOf(s2.EncodeSnappy(dst[len(dst):cap(dst)], part))...)
+	}
+	return dst
+}
+
+// elementsOf returns a block without its length.
+func elementsOf(block []byte) []byte {
+	_, lengthBytes := binary.Uvarint(block)
+	return block[lengthBytes:]
 }
 
 // Size returns how many bytes some blocks hold.
@@ -105,8 +117,7 @@ func Size(blocks ...[]byte) (size int) {
 func AppendJoined(dst []byte, blocks ...[]byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(Size(blocks...)))
 	for _, block := range blocks {
-		_, lengthBytes := binary.Uvarint(block)
-		dst = append(dst, block[lengthBytes:]...)
+		dst = append(dst, elementsOf(block)...)
 	}
 	return dst
 }
