@@ -80,14 +80,23 @@ func TestPackages(t *testing.T) {
 	})
 }
 
-// Git is told to take the module's address for this repository, so what is installed is the last commit.
+// commitOfTheCheckout returns a new repository with the files as they are now, and its only commit.
+func commitOfTheCheckout(t *testing.T) (repository, commit string) {
+	repository = t.TempDir()
+	runIn(t, repository, "git", "init")
+	runIn(t, repository, "git", "--work-tree", testlog.Root(), "add", "--all")
+	runIn(t, repository, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--quiet", "--message", "All files")
+	return repository, strings.TrimSpace(runIn(t, repository, "git", "rev-parse", "HEAD"))
+}
+
+// Git is told to take the module's address for a local repository.
 func TestGoInstallNeedsNoCompiler(t *testing.T) {
 	const module = "github.com/klogtrace/klogtrace"
-	commit := strings.TrimSpace(runIn(t, testlog.Root(), "git", "rev-parse", "HEAD"))
+	repository, commit := commitOfTheCheckout(t)
 	bin := t.TempDir()
 	for name, value := range map[string]string{
 		"GOBIN": bin, "GOPRIVATE": module, "CGO_ENABLED": "0",
-		"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "url.file://" + testlog.Root() + ".insteadOf", "GIT_CONFIG_VALUE_0": "https://" + module,
+		"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0": "https://" + module,
 	} {
 		t.Setenv(name, value)
 	}
