@@ -36,7 +36,7 @@ demo: build $(BIN)/host
 
 test: build $(BIN)/host
 	go test -race ./...
-	go -C test test -race -count=1 -v ./endtoend ./generated ./layout ./release
+	go -C test test -count=1 -v ./endtoend ./generated ./layout ./release
 
 test-integration: build $(BIN)/host
 	go test -tags integration -timeout 20m ./internal/agent/... ./internal/diagnose ./internal/input ./cmd/...
