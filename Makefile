@@ -38,6 +38,7 @@ test: build $(BIN)/host
 	go test -race ./...
 	go -C test test -count=1 -v ./endtoend ./generated ./layout ./release
 
+# The slow tests of test/endtoend are picked by name, so each must have "Need" in it.
 test-integration: build $(BIN)/host
 	go test -tags integration -timeout 20m ./internal/agent/... ./internal/diagnose ./internal/input ./cmd/...
 	go -C test test -count=1 -v -tags integration -run 'Need' ./endtoend

@@ -19,7 +19,7 @@ func (w *window) thin(now observe.Span) {
 	if len(w.judged) > limit.BusyWindow {
 		w.thinRequests(recent)
 	}
-	// Lines cost more to sort into kinds than to keep for a few more steps.
+	// Lines are thinned only every few steps, because grouping them costs more than keeping them that long.
 	if len(w.signs) > limit.BusyWindow && observe.StepOf(now.Start)%int64(limit.KeptWhole/limit.Step) == 0 {
 		w.thinSigns(recent)
 	}
@@ -50,7 +50,8 @@ func likenessOf(r *cause.Request) likeness {
 	return l
 }
 
-// countsSingly reports whether a rule reads each such request: a list may have begun a stall, and a failed renewal may have lost a lease.
+// countsSingly reports whether a request must not be merged with others.
+// One slow list may have begun a stall, and one failed renewal may have lost a lease.
 func countsSingly(r *cause.Request) bool {
 	return r.Slow && !r.Internal && (r.Verb == "LIST" || r.Verb == "DELETECOLLECTION") || r.LeaderLease && r.Failed
 }
@@ -112,8 +113,8 @@ func (w *window) thinSigns(recent time.Time) {
 	w.signs = slices.DeleteFunc(w.signs, func(s *observe.Sign) bool { return gone[s] })
 }
 
-// thinOut keeps the fewest of some items that open no new pause longer than a gap. The items are in order of time.
-// It calls merge for each of the others, with the kept one that is to stand for it.
+// thinOut keeps about one item for each gap of time, so that dropping the rest makes no pause longer than gap.
+// The items are in order of time. It calls merge for each dropped item, with the kept one that stands for it.
 func thinOut[Item observe.Timed](items []Item, gap time.Duration, merge func(kept, other Item)) {
 	for kept, first := 0, 1; first < len(items); {
 		reach := items[kept].When().End.Add(gap)

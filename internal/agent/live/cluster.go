@@ -133,7 +133,7 @@ func (c *cluster) recall(e *entry) {
 	}
 }
 
-// resume follows the last recall.
+// resume is called after the last recall. It brings the engine to the saved watermark, with the saved incidents.
 func (c *cluster) resume(now time.Time) {
 	defer c.survivePanic()
 	if c.engine == nil {

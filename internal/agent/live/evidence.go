@@ -36,7 +36,7 @@ type findings struct {
 	from, end time.Time
 	// missedTo is the time of the latest that was left out of a long backlog.
 	missedTo time.Time
-	// oldMinute is the latest that the backlog was asked about.
+	// oldMinute is the minute of the latest old event, and skipsOldMinute says that this minute is not diagnosed.
 	oldMinute      int64
 	skipsOldMinute bool
 	// latest is how far each log has got.

@@ -153,7 +153,7 @@ func (d *Diagnosis) enqueue(found *findings, now time.Time) {
 	d.waitingBytes += found.size()
 }
 
-// Clusters returns how many there are.
+// Clusters returns how many clusters are being diagnosed.
 func (d *Diagnosis) Clusters() int {
 	if d == nil {
 		return 0

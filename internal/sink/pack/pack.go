@@ -92,7 +92,9 @@ func AppendBlock(dst, data []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(data)))
 	for part := range slices.Chunk(data, partBytes) {
 		dst = slices.Grow(dst, s2.MaxEncodedLen(len(part)))
-		dst = append(dst, elementsOf(s2.EncodeSnappy(dst[len(dst):cap(dst)], part))...)
+		// The block is written to the spare end of dst. Appending its elements moves them over its length.
+		block := s2.EncodeSnappy(dst[len(dst):cap(dst)], part)
+		dst = append(dst, elementsOf(block)...)
 	}
 	return dst
 }
