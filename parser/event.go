@@ -1,7 +1,6 @@
 package parser
 
 import (
-	"slices"
 	"strings"
 	"time"
 )
@@ -174,9 +173,15 @@ const (
 // LongRunning reports whether the request lasts for as long as its client
 // likes, as a watch, an exec or a streamed log does.
 func (r *Request) LongRunning() bool {
-	return slices.Contains([]string{"WATCH", "WATCHLIST", "PROXY", "CONNECT"}, r.Verb) ||
-		slices.Contains([]string{"attach", "exec", "log", "portforward", "proxy"}, r.Subresource) ||
-		strings.HasPrefix(r.URL, "/debug/pprof/")
+	switch r.Verb {
+	case "WATCH", "WATCHLIST", "PROXY", "CONNECT":
+		return true
+	}
+	switch r.Subresource {
+	case "attach", "exec", "log", "portforward", "proxy":
+		return true
+	}
+	return strings.HasPrefix(r.URL, "/debug/pprof/")
 }
 
 // ListsByWatch reports whether the request is a watch that starts by sending every object, as a list does.

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 )
 
@@ -17,8 +18,17 @@ func (e *Engine) Hold(until time.Time) {
 	}
 }
 
+// Postponed returns how much of the time before the watermark still waits to be judged, besides the look-ahead.
+func (e *Engine) Postponed() time.Duration { return time.Duration(e.window.postponed) * limit.Step }
+
 // ForgetIncidents keeps all that the engine knows of the control plane, and readies it for Restore.
-func (e *Engine) ForgetIncidents() { e.tracker.recent = nil }
+func (e *Engine) ForgetIncidents() {
+	if e.window.postponed > 0 { // their findings are in the saved incidents
+		e.window.postponed--
+		e.judge(e.admitted - stepsAhead)
+	}
+	e.tracker.recent = nil
+}
 
 // CarryOn follows Restore if no evidence has been lost since Save. An open incident then need not be quiet anew.
 func (e *Engine) CarryOn() { e.tracker.restored = false }

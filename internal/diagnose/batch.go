@@ -35,15 +35,15 @@ func (b *Batch) Add(ev *event.Event) {
 	if !b.observer.IsEvidence(ev) {
 		return
 	}
-	span := observe.SpanOf(ev)
-	if step := observe.StepOf(span.End); b.latest == nil || b.latest.Step != step {
+	end := observe.EndOf(ev)
+	if step := observe.StepOf(end); b.latest == nil || b.latest.Step != step {
 		if b.steps[step] == nil {
 			b.steps[step] = &batchOfStep{Batch: observe.NewBatch(step, recordsLive)}
 		}
 		b.latest = b.steps[step]
 	}
 	before := b.latest.Bytes()
-	b.observer.Add(b.latest.Batch, ev, span)
+	b.observer.Add(b.latest.Batch, ev, end)
 	b.latest.events++
 	b.bytes += b.latest.Bytes() - before
 }

@@ -35,8 +35,8 @@ func newClocks() clocks {
 	return clocks{members: map[string][]Span{}, elections: map[string]map[string]time.Time{}, ahead: map[string]time.Duration{}}
 }
 
-func (c *clocks) note(ev *event.Event, span Span) {
-	switch {
+func (c *clocks) note(ev *event.Event) {
+	switch span := observe.SpanOf(ev); {
 	case ev.Kind == parser.KindEtcdElection:
 		c.noteElection(ev)
 	case span.Duration() <= parser.SlowAfter:

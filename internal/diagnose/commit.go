@@ -14,15 +14,11 @@ import (
 func (e *Engine) commit(s *cause.Scene, findings []*cause.Finding, due *observe.Batch) {
 	w := &e.window
 	w.unresolved = false
-	dueSigns := make(map[*observe.Sign]bool, len(due.Signs))
-	for _, sign := range due.Signs {
-		dueSigns[sign] = true
-	}
 	incidents := make(map[*cause.Finding]*tracked)
 	for _, f := range findings {
 		if isExcused(f) {
-			if dueSigns[f.Sign] {
-				w.taken[f.Sign] = true
+			if f.Sign != nil && isAdmittedIn(f.Sign, s.Now) {
+				f.Sign.Taken = true
 			}
 			continue
 		}
@@ -30,17 +26,17 @@ func (e *Engine) commit(s *cause.Scene, findings []*cause.Finding, due *observe.
 			w.unresolved = true
 			e.tracker.hold(f, s.Now.End)
 		}
-		if !w.isDue(f, s.Now, dueSigns) {
+		if !isDue(f, s.Now) {
 			continue
 		}
 		if f.Sign != nil {
-			w.taken[f.Sign] = true
+			f.Sign.Taken = true
 		}
 		if !e.isAsked(f) {
 			e.tracker.hold(f, f.End)
 			continue
 		}
-		if inc := e.tracker.add(f, s.Now); !inc.Key.Silenced {
+		if inc := e.tracker.add(f, s.Now); !inc.Key.Silenced && e.options.listens() {
 			incidents[f] = inc
 		}
 		if f.Sign != nil && e.options.OnLine != nil {
@@ -65,16 +61,20 @@ func isExcused(f *cause.Finding) bool {
 }
 
 // isDue reports whether a finding belongs to a step. A state is due in each step that it touches, or soon after if it was found late.
-func (w *window) isDue(f *cause.Finding, now observe.Span, dueSigns map[*observe.Sign]bool) bool {
+func isDue(f *cause.Finding, now observe.Span) bool {
 	switch {
 	case f.Request != nil:
 		return f.Request.Due
 	case f.Sign != nil:
 		// The oldest lines have lost what went before them, and may look like trouble for that alone.
 		foundLate := f.Sign.End.Before(now.Start) && now.Start.Sub(f.Sign.End) < limit.LookBack-limit.HarmWindow
-		return !w.taken[f.Sign] && (dueSigns[f.Sign] || foundLate)
+		return !f.Sign.Taken && (isAdmittedIn(f.Sign, now) || foundLate)
 	}
 	return f.Touches(now.Extended(limit.EpisodeGap, 0))
+}
+
+func isAdmittedIn(sign *observe.Sign, now observe.Span) bool {
+	return observe.StepOf(now.Start) <= sign.Admitted && sign.Admitted < observe.StepOf(now.End)
 }
 
 func (e *Engine) asks(span Span, server string, request *parser.Request) bool {
@@ -135,21 +135,26 @@ func (e *Engine) report(r *cause.Request, inc *tracked) {
 }
 
 // whyOf gives the reason of what a finding is part of, or else its own.
-func whyOf(f *cause.Finding) string { return cmp.Or(f.Whole().Why, f.Why) }
+func whyOf(f *cause.Finding) string {
+	if why := f.Whole().Why; !why.IsEmpty() {
+		return why.String()
+	}
+	return f.Why.String()
+}
 
 // reportSign passes on a line that is part of no incident.
 func (e *Engine) reportSign(sign *observe.Sign) {
 	if !e.asks(sign.Span, sign.Server, nil) {
 		return
 	}
-	if sign.Kind == observe.KindUnrecognised || sign.Kind == parser.KindProcessExit && !e.window.taken[sign] && sign.Role.IsClient() {
+	if sign.Kind == observe.KindUnrecognised || sign.Kind == parser.KindProcessExit && !sign.Taken && sign.Role.IsClient() {
 		e.totals.addUnrecognised(sign)
 	}
 	if sign.Kind == observe.KindSilenced {
 		e.totals.silencedLines += sign.Count
 	}
 	isBackground := sign.Role.IsStore() && sign.Duration() > 0
-	if e.options.OnLine != nil && isBackground && !e.window.taken[sign] {
+	if e.options.OnLine != nil && isBackground && !sign.Taken {
 		e.options.OnLine(lineOf(sign, nil, ""))
 	}
 }

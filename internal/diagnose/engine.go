@@ -47,6 +47,8 @@ type Options struct {
 	OnLine    func(*Line)
 }
 
+func (o *Options) listens() bool { return o.OnRequest != nil || o.OnLine != nil }
+
 // An Engine diagnoses one cluster. It is not safe for concurrent use.
 type Engine struct {
 	options  Options
@@ -58,11 +60,13 @@ type Engine struct {
 	tracker  *tracker
 	totals   totals
 	clocks   clocks
+	census   census
 
 	// admitted is the latest step that has been taken from waiting, and reached is the watermark's.
 	admitted, reached int64
 	skipped           int
-	lastSkip          int64
+	// lastSkip is the latest step that lacks events, and lastNews the latest that was not more of the same.
+	lastSkip, lastNews int64
 }
 
 // New returns an Engine that has seen nothing.
@@ -70,7 +74,7 @@ func New(options Options) *Engine {
 	options.LeaseDeadline = cmp.Or(options.LeaseDeadline, limit.LeaseDeadline)
 	e := &Engine{
 		options: options, causes: cause.All(), observer: newObserver(options.Rules), waiting: newWaiting(recordsSaved), plane: plane.New(),
-		totals: newTotals(), clocks: newClocks(), admitted: -1, reached: -1, lastSkip: math.MinInt32,
+		totals: newTotals(), clocks: newClocks(), census: census{rates: map[sort]*rate{}}, admitted: -1, reached: -1, lastSkip: math.MinInt32,
 	}
 	if options.Live {
 		e.waiting = newWaiting(recordsLive)
@@ -99,13 +103,13 @@ func (e *Engine) Observe(ev *event.Event) {
 		e.observeSummary(ev)
 		return
 	}
-	span := observe.SpanOf(ev)
+	end := observe.EndOf(ev)
 	if e.admitted < 0 && !e.options.Live {
-		e.clocks.note(ev, span)
+		e.clocks.note(ev)
 	}
-	if b := e.batchFor(observe.StepOf(span.End), 1); b != nil {
+	if b := e.batchFor(observe.StepOf(end), 1); b != nil {
 		before := b.Bytes()
-		e.observer.Add(b, ev, span)
+		e.observer.Add(b, ev, end)
 		e.grew(b.Bytes() - before)
 	}
 }
@@ -163,7 +167,11 @@ func (e *Engine) runThrough(last int64) (updates []Update) {
 			return updates
 		}
 		e.admit(e.waiting.take(next))
-		updates = append(updates, e.judge(next-stepsAhead)...)
+		if step := next - stepsAhead; e.mayPostpone(step) {
+			e.window.postponed++
+		} else {
+			updates = append(updates, e.judge(step)...)
+		}
 	}
 }
 

@@ -35,13 +35,15 @@ type harmOfStep struct {
 	Slow, Failed, Lines, Writes int
 	Waited                      time.Duration
 	Weight                      float64
+	// Merged counts the slow requests that were not judged themselves. They raise no severity.
+	Merged int `json:"-"`
 	// Clients are a few of those whose writes failed.
 	Clients []string
 }
 
 func (h *harm) add(f *cause.Finding, now observe.Span) {
 	if last := len(h.Steps) - 1; last < 0 || !h.Steps[last].Start.Equal(now.Start) {
-		h.Steps = slices.DeleteFunc(h.Steps, func(s harmOfStep) bool { return now.Start.Sub(s.Start) >= limit.HarmWindow })
+		h.Steps = slices.DeleteFunc(h.Steps, func(s harmOfStep) bool { return now.End.Sub(s.Start) > limit.HarmWindow })
 		h.Steps = append(h.Steps, harmOfStep{Start: now.Start})
 	}
 	step, whole := &h.Steps[len(h.Steps)-1], f.Whole()
@@ -66,6 +68,7 @@ func (h *harm) add(f *cause.Finding, now observe.Span) {
 }
 
 func (s *harmOfStep) addRequest(r *cause.Request) {
+	s.Merged += len(r.Merged)
 	if r.Slow {
 		s.Slow += r.Count
 		s.Waited += r.Time
@@ -88,17 +91,18 @@ func weightOf(f *cause.Finding) float64 {
 	case r == nil:
 		return min(f.Duration(), limit.Step).Seconds()
 	case r.Internal:
-		return r.Time.Seconds() / 4 // no client is known to have waited, or its request counts too
+		return r.TimeWithMerged().Seconds() / 4 // no client is known to have waited, or its request counts too
 	case hasFailed(r):
 		return r.Time.Seconds() + weightOfFailure*float64(r.Count)
 	default:
-		return r.Time.Seconds()
+		return r.TimeWithMerged().Seconds()
 	}
 }
 
 func (h *harm) window() (sum harmOfStep) {
 	for _, s := range h.Steps {
 		sum.Slow += s.Slow
+		sum.Merged += s.Merged
 		sum.Failed += s.Failed
 		sum.Lines += s.Lines
 		sum.Waited += s.Waited
@@ -149,7 +153,7 @@ func (inc *tracked) stopsMostWriters(p *plane.Plane, now observe.Span) bool {
 		return false
 	}
 	writes, writers := 0, 0
-	for _, l := range p.Loads(observe.StepOf(now.Start), observe.StepOf(now.Start)) {
+	for _, l := range p.Loads(observe.StepOf(now.Start), observe.StepOf(now.End)-1) {
 		writes += l.Writes
 		writers += min(l.Writes, 1)
 	}

@@ -20,7 +20,7 @@ func (w *window) thin(now observe.Span) {
 		w.thinRequests(recent)
 	}
 	// Lines are thinned only every few steps, because grouping them costs more than keeping them that long.
-	if len(w.signs) > limit.BusyWindow && observe.StepOf(now.Start)%int64(limit.KeptWhole/limit.Step) == 0 {
+	if len(w.signs) > limit.BusyWindow && (observe.StepOf(now.End)-1)%int64(limit.KeptWhole/limit.Step) == 0 {
 		w.thinSigns(recent)
 	}
 }
@@ -88,7 +88,7 @@ func joinWaits(slow []*cause.Request, merge func(kept, other *cause.Request)) {
 // isRootOfNothing reports whether a line can explain no other trouble, so that the exact moments of old ones do not matter.
 func isRootOfNothing(s *observe.Sign) bool {
 	switch s.Kind {
-	case parser.KindWebhookFailure, parser.KindWebhookError, parser.KindAggregatedAPIFailure, parser.KindClusterIPAllocated, observe.KindUnrecognised, observe.KindSilenced:
+	case parser.KindWebhookFailure, parser.KindWebhookError, parser.KindAggregatedAPIFailure, observe.KindUnrecognised, observe.KindSilenced:
 		return !s.Fatal
 	}
 	return false
@@ -103,11 +103,10 @@ func (w *window) thinSigns(recent time.Time) {
 	}
 	old := observe.Only(w.signs, func(s *observe.Sign) bool { return s.End.Before(recent) && isRootOfNothing(s) })
 	gone := make(map[*observe.Sign]bool)
-	for _, alike := range observe.Groups(old, func(s *observe.Sign) kind { return kind{s.Signal, s.Witness, s.Detail, s.Service, w.taken[s]} }) {
+	for _, alike := range observe.Groups(old, func(s *observe.Sign) kind { return kind{s.Signal, s.Witness, s.Detail, s.Service, s.Taken} }) {
 		thinOut(alike, limit.Lasting, func(kept, s *observe.Sign) {
 			kept.Count += s.Count
 			gone[s] = true
-			delete(w.taken, s)
 		})
 	}
 	w.signs = slices.DeleteFunc(w.signs, func(s *observe.Sign) bool { return gone[s] })

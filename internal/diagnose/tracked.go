@@ -11,6 +11,7 @@ import (
 	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
+	"github.com/klogtrace/klogtrace/internal/diagnose/request"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -53,6 +54,9 @@ type tracked struct {
 	Lines   []quote
 	Quoted  map[string]Entry
 	Longest time.Duration
+
+	// why is a new reason, until the end of the step puts it into words.
+	why cause.Sentence
 }
 
 type quote struct {
@@ -150,10 +154,10 @@ func (inc *tracked) explain(f *cause.Finding) {
 		reason++
 	}
 	// A state, or a run of lines, says more the longer it has gone on.
-	if f.Why != "" && (reason > inc.Reason || reason == inc.Reason && f.Request == nil && f.Weight >= inc.Weight) {
+	if !f.Why.IsEmpty() && (reason > inc.Reason || reason == inc.Reason && f.Request == nil && f.Weight >= inc.Weight) {
 		inc.Weight = f.Weight
 		inc.Reason = reason
-		inc.Why = f.Why
+		inc.why = f.Why
 		inc.Detail = f.Detail
 	}
 	if inc.Subjects == nil {
@@ -180,6 +184,13 @@ func (inc *tracked) explain(f *cause.Finding) {
 	inc.addProof(f, true)
 }
 
+func (inc *tracked) wordReason() {
+	if !inc.why.IsEmpty() {
+		inc.Why = inc.why.String()
+		inc.why = cause.Sentence{}
+	}
+}
+
 // addProof keeps the first line of each kind.
 func (inc *tracked) addProof(f *cause.Finding, own bool) {
 	signs := f.Proof
@@ -200,29 +211,44 @@ func (inc *tracked) addRequest(f *cause.Finding, leaseDeadline time.Duration) {
 	if r.Internal {
 		return
 	}
-	victim := &Victim{}
-	if name := cmp.Or(r.Component, r.User); name != "" {
-		if inc.Hurt == nil {
-			inc.Hurt = make(map[string]*Victim)
-		}
-		if inc.Hurt[name] == nil && len(inc.Hurt) < maxNames {
-			inc.Hurt[name] = &Victim{Component: name}
-		}
-		victim = cmp.Or(inc.Hurt[name], victim)
+	inc.countRequest(r.Request, hasFailed(r), leaseDeadline)
+	for _, like := range r.Merged {
+		inc.countRequest(like, false, leaseDeadline)
 	}
+}
+
+func (inc *tracked) countRequest(r *request.Request, failed bool, leaseDeadline time.Duration) {
+	victim := inc.victimNamed(cmp.Or(r.Component, r.User))
 	if r.Slow {
 		inc.Requests.Slow += r.Count
 		inc.Requests.TotalMillis += float64(r.Time.Microseconds()) / 1000
 		victim.Slow += r.Count
 	}
-	if hasFailed(r) {
+	if failed {
 		inc.Requests.Failed += r.Count
 		victim.Failed += r.Count
 	}
-	inDanger := (&parser.Lease{DeadlineUsed: float64(r.Duration()) / float64(leaseDeadline)}).InDanger()
-	if r.LeaderLease && r.IsWrite() && r.Component != "kubectl" && (r.Failed || inDanger) {
+	if !r.LeaderLease || !r.IsWrite() || r.Component == "kubectl" {
+		return
+	}
+	if r.Failed || (&parser.Lease{DeadlineUsed: float64(r.Duration()) / float64(leaseDeadline)}).InDanger() {
 		inc.noteLease(Lease{r.Object(), AtRisk, r.End})
 	}
+}
+
+// victimNamed returns one that is not kept for a client without a name, or past the limit.
+func (inc *tracked) victimNamed(name string) *Victim {
+	if known := inc.Hurt[name]; known != nil {
+		return known
+	}
+	victim := &Victim{Component: name}
+	if inc.Hurt == nil {
+		inc.Hurt = make(map[string]*Victim)
+	}
+	if name != "" && len(inc.Hurt) < maxNames {
+		inc.Hurt[name] = victim
+	}
+	return victim
 }
 
 // quoteRequest keeps the first request, the longest, and the first that failed. One that was only adopted proves less.
@@ -242,8 +268,8 @@ func (inc *tracked) quoteRequest(f *cause.Finding) {
 	if hasFailed(f.Request) {
 		keepFirst("failed")
 	}
-	if f.Request.Slow && f.Duration() > inc.Longest {
-		inc.Longest = f.Duration()
+	if f.Request.Slow && f.Request.Duration() > inc.Longest {
+		inc.Longest = f.Request.Duration()
 		inc.Quoted["longest"] = f.Request.Telling().Entry
 	}
 }

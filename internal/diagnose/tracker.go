@@ -216,6 +216,9 @@ func (t *tracker) maySuspect(inc *tracked) bool {
 // findingsForSuspects returns the findings of each touched incident that may have suspects.
 func (t *tracker) findingsForSuspects(findings []*cause.Finding) map[*tracked][]*cause.Finding {
 	wanted := observe.Only(t.touched, t.maySuspect)
+	if len(wanted) == 0 {
+		return nil
+	}
 	return observe.GroupBy(observe.Only(findings, func(f *cause.Finding) bool {
 		return !f.Background && slices.ContainsFunc(wanted, func(inc *tracked) bool { return inc.Cause == f.Whole().Cause.Name })
 	}), t.existing)
@@ -231,6 +234,19 @@ func (t *tracker) nextDeadline() (deadline time.Time, any bool) {
 	return deadline, any
 }
 
+// mayResolveBy reports whether an incident that somebody was told of may end by some time.
+func (t *tracker) mayResolveBy(at time.Time) bool {
+	return slices.ContainsFunc(t.recent, func(inc *tracked) bool { return inc.IsOpen && inc.Current != Notice && !at.Before(inc.deadline()) })
+}
+
+// mayUnderrate reports whether a notice would be worse if the requests that were merged in this step were really its own.
+func (t *tracker) mayUnderrate() bool {
+	return slices.ContainsFunc(t.touched, func(inc *tracked) bool {
+		sum := inc.Harm.window()
+		return inc.Current == Notice && sum.Merged > 0 && sum.Slow+sum.Merged >= limit.SlowRequests
+	})
+}
+
 // endStep ends the incidents that have been quiet, and returns what has changed since the last step.
 func (t *tracker) endStep(now observe.Span) (updates []Update) {
 	for _, inc := range t.recent {
@@ -239,6 +255,7 @@ func (t *tracker) endStep(now observe.Span) (updates []Update) {
 			continue
 		}
 		inc.IsOpen = inc.IsOpen && !ends
+		inc.wordReason()
 		if transition := inc.transition(); transition != "" && !inc.Key.Silenced {
 			updates = append(updates, Update{transition, now.End, t.describe(inc)})
 		}

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
@@ -18,18 +19,20 @@ const requestsLookedBackOn = 60
 type window struct {
 	// ahead has the steps that are admitted and not yet judged.
 	ahead []*observe.Batch
-	// records are in no judged request yet. Each has the step in which it was admitted.
-	records map[*observe.Record]int64
+	// postponed is how many steps wait to be judged with the next.
+	postponed int64
+	// records are in no judged request yet.
+	records []*observe.Record
 	// judged are in order of their starts, and signs in order of their ends.
 	judged []*cause.Request
 	signs  []*observe.Sign
-	// taken has the lines that have been counted. A line may only turn out to be trouble once it has lasted.
-	taken map[*observe.Sign]bool
 	// unresolved says that the latest step found a state that goes on.
 	unresolved bool
 }
 
 func (w *window) isBusy() bool { return len(w.ahead) > 0 || w.unresolved }
+
+func (w *window) size() int { return len(w.records) + len(w.judged) + len(w.signs) }
 
 func (e *Engine) admit(b *observe.Batch) {
 	w := &e.window
@@ -44,13 +47,16 @@ func (e *Engine) admit(b *observe.Batch) {
 	if len(b.Activities) == 0 {
 		return
 	}
-	if w.records == nil {
-		w.records = make(map[*observe.Record]int64)
-		w.taken = make(map[*observe.Sign]bool)
+	if e.options.Live && e.census.count(b) {
+		e.lastNews = b.Step
 	}
 	for _, r := range b.Records {
-		w.records[r] = b.Step
+		r.Admitted = b.Step
 	}
+	for _, s := range b.Signs {
+		s.Admitted = b.Step
+	}
+	w.records = append(w.records, b.Records...)
 	w.ahead = append(w.ahead, b)
 	newest := max(len(w.signs)-1, 0)
 	w.signs = append(w.signs, b.Signs...)
@@ -62,7 +68,7 @@ func (e *Engine) admit(b *observe.Batch) {
 // isOnlyForThePlane picks the lines that the causes read only as changes, or as the life of a process.
 func isOnlyForThePlane(s *observe.Sign) bool {
 	switch s.Kind {
-	case parser.KindAPIAdded, parser.KindFlag, observe.KindChange, parser.KindVersion, parser.KindProcessStart, parser.KindServing, observe.KindReconciler:
+	case parser.KindFlag, observe.KindChange, parser.KindVersion, parser.KindProcessStart, parser.KindServing, observe.KindReconciler:
 		return true
 	}
 	return false
@@ -88,45 +94,56 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
-// judge makes the findings of one step final.
+// judge makes the findings of one step final, and those of the steps that were postponed.
 func (e *Engine) judge(step int64) []Update {
-	w, now := &e.window, observe.SpanOfStep(step)
-	due := &observe.Batch{Step: step}
-	if len(w.ahead) > 0 && w.ahead[0].Step <= step {
-		due = w.ahead[0]
-		w.ahead = slices.Delete(w.ahead, 0, 1)
-	}
-	w.forget(now)
+	w := &e.window
+	now := observe.SpanOfStep(step - w.postponed).Join(observe.SpanOfStep(step))
+	due := w.takeDue(step)
+	w.forget(now.Start.Add(-limit.LookBack))
+	e.plane.ForgetBefore(now.Start.Add(-limit.LookBack))
 	if len(due.Activities) > 0 || w.unresolved {
-		scene := e.sceneOf(step)
+		scene := e.sceneOf(step, now)
 		findings := cause.Resolve(scene)
 		e.commit(scene, findings, due)
+		if e.tracker.mayUnderrate() {
+			e.lastNews = e.admitted
+		}
 		w.keepJudged(scene.Requests)
 		w.thin(now)
 	}
+	w.postponed = 0
 	return e.tracker.endStep(now)
 }
 
-func (w *window) forget(now observe.Span) {
-	old := now.Start.Add(-limit.LookBack)
+// takeDue returns the lines and activities up to a step, and keeps the later ones ahead.
+func (w *window) takeDue(step int64) *observe.Batch {
+	due := &observe.Batch{Step: step}
+	for len(w.ahead) > 0 && w.ahead[0].Step <= step {
+		due.Signs = append(due.Signs, w.ahead[0].Signs...)
+		due.Activities = append(due.Activities, w.ahead[0].Activities...)
+		w.ahead = slices.Delete(w.ahead, 0, 1)
+	}
+	return due
+}
+
+func (w *window) forget(old time.Time) {
 	w.judged = slices.DeleteFunc(w.judged, func(r *cause.Request) bool { return r.When().End.Before(old) })
-	w.signs = slices.DeleteFunc(w.signs, func(s *observe.Sign) bool {
-		if s.End.Before(old) {
-			delete(w.taken, s)
-		}
-		return s.End.Before(old)
-	})
+	w.signs = slices.DeleteFunc(w.signs, func(s *observe.Sign) bool { return s.End.Before(old) })
 }
 
 func compareRequests(a, b *cause.Request) int { return request.Compare(a.Request, b.Request) }
 
-func (e *Engine) sceneOf(step int64) *cause.Scene {
-	requests := observe.Merge(e.window.judged, e.joinOpenRecords(step), compareRequests)
+func (e *Engine) sceneOf(step int64, now observe.Span) *cause.Scene {
+	open := e.joinOpenRecords(step)
+	if e.mayMerge() {
+		open = mergeVictims(open)
+	}
+	requests := observe.Merge(e.window.judged, open, compareRequests)
 	return &cause.Scene{
-		Now: observe.SpanOfStep(step), Requests: requests, Signs: e.window.signs, Plane: e.plane, Causes: e.causes,
+		Now: now, Requests: requests, Signs: e.window.signs, Plane: e.plane, Causes: e.causes,
 		LeaseDeadline: e.options.LeaseDeadline, Live: e.options.Live, IsOpen: e.tracker.isOpen,
 		HasServerLog: e.observer.Seen.ServerLines || e.observer.Seen.Audit,
-		Gapless:      step-e.lastSkip > int64(limit.LookBack/limit.Step),
+		Gapless:      observe.StepOf(now.Start)-e.lastSkip > int64(limit.LookBack/limit.Step),
 	}
 }
 
@@ -136,12 +153,8 @@ func (e *Engine) joinOpenRecords(step int64) (open []*cause.Request) {
 	if len(w.records) == 0 {
 		return nil
 	}
-	records := make([]*observe.Record, 0, len(w.records))
-	for r := range w.records {
-		records = append(records, r)
-	}
 	hangUps := observe.Only(w.signs, func(s *observe.Sign) bool { return s.Kind == parser.KindRequestCanceled })
-	joined := request.Join(records, observe.CoversBy(hangUps, func(s *observe.Sign) string { return s.Machine }))
+	joined := request.Join(w.records, observe.CoversBy(hangUps, func(s *observe.Sign) string { return s.Machine }))
 	for _, r := range joined {
 		if r.Audit != nil && r.Trace != nil {
 			e.plane.NoteSameRequest(r.Audit.Witness, r.Trace.Witness)
@@ -152,7 +165,7 @@ func (e *Engine) joinOpenRecords(step int64) (open []*cause.Request) {
 		if r.Trace == nil {
 			r.Server = e.plane.ServerOn(r.Machine, r.Server)
 		}
-		isDue := slices.ContainsFunc(r.Records, func(record *observe.Record) bool { return w.records[record] <= step })
+		isDue := slices.ContainsFunc(r.Records, func(record *observe.Record) bool { return record.Admitted <= step })
 		open = append(open, &cause.Request{Request: r, Due: isDue})
 	}
 	return open
@@ -162,16 +175,10 @@ func (e *Engine) joinOpenRecords(step int64) (open []*cause.Request) {
 func (w *window) keepJudged(requests []*cause.Request) {
 	due := observe.Only(requests, func(r *cause.Request) bool { return r.Due })
 	for _, r := range due {
-		for _, record := range slices.Concat(r.Records, r.Blocks) {
-			delete(w.records, record)
-		}
-		r.Due = false
-		r.Judged = true
-		if r.Finding != nil {
-			r.Finding.Detach()
-		}
+		r.MarkJudged()
 	}
-	every := len(due)/requestsLookedBackOn + 1
+	w.records = slices.DeleteFunc(w.records, func(record *observe.Record) bool { return record.Judged })
+	every := len(due)/(requestsLookedBackOn*int(1+w.postponed)) + 1
 	type kind struct {
 		cause   *cause.Cause
 		status  int

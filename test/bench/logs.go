@@ -20,7 +20,7 @@ type logSpec struct {
 }
 
 var (
-	serverLog   = &logSpec{"server", writeServerLog}
+	serverLog   = &logSpec{"kube-apiserver", writeServerLog}
 	auditLog    = &logSpec{"audit", writeAuditLog}
 	healthyHour = &logSpec{"healthy-hour", writeHealthyHour}
 	recording   = &logSpec{"recording", writeRecording}

@@ -199,8 +199,9 @@ func (c *cluster) save() SavedCluster {
 	if c.engine == nil || c.judgedTo.IsZero() {
 		return c.saved
 	}
+	watermark := c.judgedTo.Add(-c.engine.Postponed())
 	if !c.isUnsaved {
-		c.saved.Watermark = c.judgedTo
+		c.saved.Watermark = watermark
 		return c.saved
 	}
 	incidents, err := c.engine.Save()
@@ -208,7 +209,7 @@ func (c *cluster) save() SavedCluster {
 		c.env.Log.Warn("cannot save the open incidents", "cluster", c.name, "error", err)
 		return c.saved
 	}
-	c.saved = SavedCluster{Watermark: c.judgedTo, Incidents: incidents}
+	c.saved = SavedCluster{Watermark: watermark, Incidents: incidents}
 	c.isUnsaved = false
 	return c.saved
 }

@@ -53,13 +53,13 @@ func findWebhookFailures(s *Scene, lines []*Finding) []*Finding {
 	for _, f := range lines {
 		f.Detail = f.Sign.Detail
 		if isPassedOver(f.Sign) {
-			f.Why = "The API server could not call the webhook, and let requests through without it."
+			f.Why = sentence("The API server could not call the webhook, and let requests through without it.")
 			f.Harmless = true
 		}
 		if f.Sign.Detail != failsOpen && !f.Sign.Role.IsClient() {
 			f.Harmless = true // each line is counted as a failed request
 		}
-		if why := installOf(s, f.Sign); why != "" {
+		if why := installOf(s, f.Sign); !why.IsEmpty() {
 			f.Why = why
 			f.Detail = installRace
 			f.Harmless = true
@@ -68,36 +68,31 @@ func findWebhookFailures(s *Scene, lines []*Finding) []*Finding {
 	return lines
 }
 
-// newServices has, for each Service, the lines that tell of its creation.
-var newServices = newFact(func(s *Scene) map[string][]*observe.Sign {
-	return observe.GroupBy(s.signs(parser.KindClusterIPAllocated), func(sign *observe.Sign) string { return sign.Subject })
-})
-
-// installOf says why a failure is a race with the webhook's own install, or returns "".
-func installOf(s *Scene, failure *observe.Sign) string {
+// installOf says why a failure is a race with the webhook's own install, or says nothing.
+func installOf(s *Scene, failure *observe.Sign) Sentence {
 	notUpYet := []string{parser.ReasonConnectionRefused, parser.ReasonNoEndpoints, parser.ReasonNoService, parser.ReasonTLS, parser.ReasonUnreachable}
 	if !slices.Contains(notUpYet, failure.Reason) || failure.Service == "" {
-		return ""
+		return Sentence{}
 	}
 	const race = "It is a race with an install: "
-	if created := observe.Between(newServices.of(s)[failure.Service], failure.Extended(limit.Install, limit.LookAhead), endOfSign); len(created) > 0 {
-		return race + "the webhook's Service was created within " + short(max(failure.End.Sub(created[0].End).Abs(), time.Second)).String() + " of the failed call."
+	if created, isNew := s.Plane.ServiceCreated(failure.Service, failure.Extended(limit.Install, limit.LookAhead)); isNew {
+		return sentence(race+"the webhook's Service was created within %s of the failed call.", short(max(failure.End.Sub(created).Abs(), time.Second)))
 	}
 	for _, c := range s.Plane.Changes {
 		// A chart creates its CRDs first, and its Services last.
 		isSign := c.Kind == observe.ChangeWebhook || failure.Reason == parser.ReasonNoService && (c.Kind == observe.ChangeAPI || c.Kind == observe.ChangeCRD)
 		if isSign && c.Deed == observe.Created && observe.EndingAt(failure.End, limit.Install).Holds(c.Time) {
-			return race + "the webhook's Service was not ready, just after a new webhook or API had been added."
+			return sentence(race + "the webhook's Service was not ready, just after a new webhook or API had been added.")
 		}
 	}
-	return ""
+	return Sentence{}
 }
 
 func blameAdmissionWebhook(s *Scene, r *Request) Claim {
 	if signal := r.Signal(); r.Failed && signal.Kind == parser.KindWebhookError {
 		c := claim(Named, signal.Subject, "Requests failed because the webhook could not be called, and it fails closed.")
 		for _, sign := range s.signsIn(parser.KindWebhookFailure, r.Widened(limit.SameMoment)) {
-			if why := installOf(s, sign); why != "" && sign.Subject == signal.Subject {
+			if why := installOf(s, sign); !why.IsEmpty() && sign.Subject == signal.Subject {
 				c.Why = why
 				c.Detail = installRace
 				c.Harmless = true

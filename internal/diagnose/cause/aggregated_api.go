@@ -45,7 +45,7 @@ func findUnavailableAPIs(s *Scene, lines []*Finding) []*Finding {
 	lines = observe.Only(lines, func(f *Finding) bool { return !s.Plane.IsSettling(f.Machine, f.Span) })
 	for _, f := range harmlessUnlessLasting(lines) {
 		if f.Sign.Detail != "" {
-			f.Why = "The API could not be discovered, which kept a namespace from being deleted."
+			f.Why = sentence("The API could not be discovered, which kept a namespace from being deleted.")
 			f.Harmless = false
 		}
 	}

@@ -37,17 +37,20 @@ const serverDownEffects = HoldsRequests | SilencesServer | FailsRenewals
 
 // refusalsOf returns the lines of the clients that a machine's server can have refused.
 func refusalsOf(s *Scene, machine string) []*observe.Sign {
+	if len(unanswered.of(s)) == 0 {
+		return nil
+	}
 	alone := len(s.Plane.APIServers()) == 1
 	return observe.Only(unanswered.of(s), func(sign *observe.Sign) bool {
 		return whyUnanswered(sign) == parser.ReasonConnectionRefused && (alone || sign.Machine == machine)
 	})
 }
 
-func howKilled(d *plane.Downtime) string {
+func howKilled(d *plane.Downtime) Sentence {
 	if d.Proof.Kind == parser.KindControlPlanePodFailure {
-		return "The kubelet stopped it after its liveness probe had failed."
+		return sentence("The kubelet stopped it after its liveness probe had failed.")
 	}
-	return "It started again with no shutdown before."
+	return sentence("It started again with no shutdown before.")
 }
 
 func findUncleanStarts(s *Scene) (found []*Finding) {
@@ -55,7 +58,7 @@ func findUncleanStarts(s *Scene) (found []*Finding) {
 		if d.Role != observe.APIServer || d.Ending != plane.Killed {
 			continue
 		}
-		f := state(claim(Compared, "", "%s", howKilled(d)), d.Span, d.Witness, d.Proof)
+		f := state(Claim{Strength: Compared, Why: howKilled(d)}, d.Span, d.Witness, d.Proof)
 		f.Severity = Degraded
 		f.Recovered = !d.Open
 		for _, run := range observe.Runs(refusalsOf(s, d.Machine), limit.EpisodeGap) {
@@ -69,7 +72,7 @@ func findUncleanStarts(s *Scene) (found []*Finding) {
 			if sign.Machine == d.Machine {
 				f.Proof = append(f.Proof, sign)
 				f.Strength = Named
-				f.Why = "It started again, and found that it had not exited cleanly."
+				f.Why = sentence("It started again, and found that it had not exited cleanly.")
 			}
 		}
 		found = append(found, f)

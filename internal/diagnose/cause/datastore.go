@@ -1,8 +1,6 @@
 package cause
 
 import (
-	"fmt"
-
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/parser"
@@ -33,7 +31,7 @@ var _ = register(&Cause{
 func findDatastoreTrouble(s *Scene, lines []*Finding) (found []*Finding) {
 	for _, f := range degradedIfRepeated(s, lines) {
 		if f.Sign.Kind == parser.KindDatastoreSlow {
-			f.Why = fmt.Sprintf("kine logged a query that took %s.", short(f.Duration()))
+			f.Why = sentence("kine logged a query that took %s.", short(f.Duration()))
 			f.Harmless = f.Duration() < limit.Election
 			f.Severity = "" // a busy k3s logs a few every hour
 		}

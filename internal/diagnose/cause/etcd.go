@@ -88,7 +88,7 @@ func blameEtcd(s *Scene, r *Request) Claim {
 	inEtcd := waitedIn(r, parser.ClassEtcd, "in a call of etcd")
 	inStorage := r.Class == parser.ClassStorage || r.Class == parser.ClassEtcd
 	switch {
-	case inEtcd.Why != "" && s.storeWaited(r) >= limit.Most:
+	case !inEtcd.Why.IsEmpty() && s.storeWaited(r) >= limit.Most:
 		return claim(Witnessed, "", "A request spent %s in a call of etcd, and etcd logged a wait of its own for %.0f%% of that time.",
 			short(r.Timed.Cause.Duration), 100*s.storeWaited(r))
 	case r.Verb == "LIST" && r.Slow && inStorage && largeReads.of(s).Share(r.Span) >= limit.Most:

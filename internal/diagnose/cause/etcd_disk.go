@@ -1,7 +1,6 @@
 package cause
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
@@ -33,7 +32,7 @@ const storeEffects = BlocksStore | HoldsRequests | HoldsSeats | FailsRenewals | 
 
 func findSlowDisks(s *Scene, syncs []*Finding) []*Finding {
 	for _, f := range syncs {
-		f.Why = fmt.Sprintf("etcd took %s to sync its log to the disk.", short(f.Duration()))
+		f.Why = sentence("etcd took %s to sync its log to the disk.", short(f.Duration()))
 		f.Subject = f.Sign.Server
 	}
 	// A sync under 1 s is not logged, but a leader cannot send heartbeats meanwhile. It logs one line for each peer.

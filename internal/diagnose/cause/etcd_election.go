@@ -35,7 +35,7 @@ func findElections(s *Scene, lines []*Finding) (found []*Finding) {
 			continue
 		}
 		if f.Sign.Role == observe.Etcd {
-			f.Why = "A member of etcd lost its leader, which had not handed over."
+			f.Why = sentence("A member of etcd lost its leader, which had not handed over.")
 			f.Harmless = true
 			f.Servers = nil // it is a survivor
 		}

@@ -80,7 +80,7 @@ func downMember(s *Scene, d *plane.Downtime) *Finding {
 	case plane.Killed:
 		f.Why = howKilled(d)
 	case plane.Exited:
-		f.Why = fmt.Sprintf("The member exited %s. Its last words: %s", times(d.Exits), lastWords(d.Proof))
+		f.Why = sentence("The member exited %s. Its last words: %s", times(d.Exits), lastWords(d.Proof))
 	default:
 		f.Claim = claim(Witnessed, "", "Requests waited or failed while the member was started or stopped on purpose.")
 		f.Span = plannedSpan(d.Until(s.Plane.Latest).Extended(0, limit.MemberLoss))
@@ -158,7 +158,7 @@ func missedMember(s *Scene, run observe.Run[absence]) *Finding {
 	case hasOwnLog || lostItsLead(observe.At(run.Start).Widened(limit.Election)):
 		f.Severity = Degraded // its own log has no shutdown, or it led and did not hand over
 	default:
-		f.Why += " Without its own log, that may be a planned restart."
+		f.Why = sentence("%s Without its own log, that may be a planned restart.", f.Why)
 	}
 	return f
 }

@@ -1,7 +1,6 @@
 package cause
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
@@ -30,8 +29,8 @@ type Claim struct {
 	Cause    *Cause
 	Strength Strength
 	Subject  string
-	// Why gives the rule, with what it measured, as a sentence.
-	Why string
+	// Why gives the rule, with what it measured.
+	Why Sentence
 	// Weight says how much Why measured. Of an incident's reasons that are otherwise equal, the weightiest is given.
 	Weight int
 	// Detail is for the cause's advice.
@@ -47,7 +46,7 @@ type Claim struct {
 }
 
 func claim(strength Strength, subject, why string, args ...any) Claim {
-	return Claim{Strength: strength, Subject: subject, Why: fmt.Sprintf(why, args...)}
+	return Claim{Strength: strength, Subject: subject, Why: sentence(why, args...)}
 }
 
 // A Request is a request with its verdict.
@@ -59,6 +58,9 @@ type Request struct {
 	Claim       Claim
 	// Finding is nil if the request is no trouble.
 	Finding *Finding
+
+	// Merged has the like requests that share its verdict, until they have been counted.
+	Merged []*request.Request
 
 	thinned     int           // how many like requests it stands for, besides itself
 	waitedAfter time.Duration // how long after its end the last of those ended
@@ -81,6 +83,38 @@ func (r *Request) StandFor(other *Request) {
 	}
 	if r.Finding != nil {
 		r.Finding.Span = r.When()
+	}
+}
+
+// Merge lets a request be judged for a like one that began later. That then needs no verdict of its own.
+func (r *Request) Merge(other *Request) {
+	r.Merged = append(r.Merged, other.Request)
+	r.thinned++
+	r.waitedAfter = max(r.waitedAfter, other.End.Sub(r.End))
+	other.Judged = true
+}
+
+// TimeWithMerged adds up its time and that of the requests merged into it.
+func (r *Request) TimeWithMerged() time.Duration {
+	sum := r.Time
+	for _, like := range r.Merged {
+		sum += like.Time
+	}
+	return sum
+}
+
+// MarkJudged makes the verdict final. The request then stands for those that were merged into it.
+func (r *Request) MarkJudged() {
+	for _, like := range r.Merged {
+		r.Count += like.Count
+		like.MarkRecordsJudged()
+	}
+	r.Merged = nil
+	r.MarkRecordsJudged()
+	r.Due = false
+	r.Judged = true
+	if r.Finding != nil {
+		r.Finding.detach()
 	}
 }
 
@@ -155,7 +189,7 @@ func (f *Finding) effects() Effect {
 func (f *Finding) count() int {
 	switch {
 	case f.Request != nil:
-		return f.Request.Count
+		return f.Request.Count + len(f.Request.Merged)
 	case f.Sign != nil:
 		return f.Sign.Count
 	}
@@ -224,19 +258,8 @@ func degradedIfRepeated(_ *Scene, lines []*Finding) []*Finding {
 	return lines
 }
 
-// short rounds a duration for a sentence.
-func short(d time.Duration) time.Duration {
-	switch {
-	case d >= 10*time.Second:
-		return d.Round(time.Second)
-	case d >= time.Second:
-		return d.Round(100 * time.Millisecond)
-	}
-	return d.Round(time.Millisecond)
-}
-
-// Detach gives a finding copies of its roots, without their requests. A finding that is kept would otherwise keep every earlier one alive.
-func (f *Finding) Detach() {
+// detach gives a finding copies of its roots, without their requests. A finding that is kept would otherwise keep every earlier one alive.
+func (f *Finding) detach() {
 	const longestChain = 4
 	for depth := 0; f.parent() != nil; depth++ {
 		parent := *f.parent()

@@ -74,7 +74,7 @@ func findForbiddenClients(s *Scene, lines []*Finding) (found []*Finding) {
 		waves := lineWaves(own, limit.Refusals)
 		for _, f := range own {
 			w, inWave := waveAt(waves, f.Span)
-			if f.Claim = lostPermission(s, f.Subject, w); inWave && f.Why != "" {
+			if f.Claim = lostPermission(s, f.Subject, w); inWave && !f.Why.IsEmpty() {
 				found = append(found, f)
 			}
 		}

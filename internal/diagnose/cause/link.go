@@ -25,14 +25,20 @@ func (s *Scene) link(findings []*Finding) {
 		everywhere, background, planned bool
 	}
 	var roots []stall
-	for _, run := range observe.RunsBy(observe.Only(findings, func(f *Finding) bool { return f.effects() != 0 }), limit.StallGap, func(f *Finding) kind {
+	var sought Effect
+	for _, f := range findings {
+		if !f.isFinal() && !f.Planned {
+			sought |= f.Cause.FollowsFrom
+		}
+	}
+	for _, run := range observe.RunsBy(observe.Only(findings, func(f *Finding) bool { return f.effects()&sought != 0 }), limit.StallGap, func(f *Finding) kind {
 		return kind{f.Cause, f.Machine, f.Matter(), f.effects(), f.Everywhere, f.Background, f.Planned}
 	}) {
 		roots = append(roots, stall{run.Span, run.Items[0]})
 	}
 	// A vague finding goes to the root of a chain, so the chains come first.
 	for _, vague := range []bool{false, true} {
-		symptoms := observe.Only(findings, func(f *Finding) bool { return f.Cause.FollowsFrom != 0 && f.Cause.Vague == vague && !f.Planned })
+		symptoms := observe.Only(findings, func(f *Finding) bool { return f.Cause.FollowsFrom&sought != 0 && f.Cause.Vague == vague && !f.Planned })
 		for _, alike := range observe.Groups(symptoms, topicOf) {
 			for _, run := range observe.Runs(alike, cmp.Or(alike[0].Cause.Gap, limit.EpisodeGap)) {
 				s.linkRun(run, roots)
@@ -173,6 +179,9 @@ func compareRoots(a, b, symptom *Finding) int {
 // nameTheUnnamed gives a finding without a subject that of the only one of its cause at the time.
 // An audit record does not say which validating webhook was slow, but a trace beside it does.
 func nameTheUnnamed(findings []*Finding) {
+	if !slices.ContainsFunc(findings, func(f *Finding) bool { return f.Subject == "" && f.Cause.Matter != nil }) {
+		return
+	}
 	withMatter := observe.Only(findings, func(f *Finding) bool { return f.Cause.Matter != nil })
 	for _, run := range observe.RunsBy(withMatter, limit.StallGap, func(f *Finding) *Cause { return f.Cause }) {
 		named := observe.Only(run.Items, func(f *Finding) bool { return f.Subject != "" })

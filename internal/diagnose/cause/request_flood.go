@@ -31,9 +31,8 @@ var _ = register(&Cause{
 })
 
 func findFloods(s *Scene, _ []*Finding) (found []*Finding) {
-	now := observe.StepOf(s.Now.Start)
-	// A flood may lie across the start of the step, or across its end.
-	for _, first := range []int64{now - 1, now} {
+	// A flood may lie across the start of a step, or across its end.
+	for first := observe.StepOf(s.Now.Start) - 1; first < observe.StepOf(s.Now.End); first++ {
 		if l, total := busiest(s, first); l != nil {
 			if f := floodOf(s, l, total, first); f != nil {
 				found = append(found, f)

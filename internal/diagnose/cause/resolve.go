@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
@@ -31,7 +30,7 @@ func Resolve(s *Scene) []*Finding {
 			c = s.strongest(r, func(c *Cause) func(*Scene, *Request) Claim { return c.Adopts }, nil)
 		}
 		if c.Cause != nil {
-			r.Finding = &Finding{Claim: c, Span: r.Span, Machine: r.Machine, Servers: []string{r.Server}, Request: r}
+			r.Finding = &Finding{Claim: c, Span: r.When(), Machine: r.Machine, Servers: []string{r.Server}, Request: r}
 		}
 	}
 	// Only now, so that no request is adopted for another that was.
@@ -73,7 +72,7 @@ func (s *Scene) blame(r *Request) Claim {
 	}
 	for _, c := range s.Causes {
 		if c.Recognises != nil && c.Recognises(telling.Signal) && c.PassedOn {
-			why := "Requests failed with an error that names it" + inWords(telling.Signal)
+			why := sentence("Requests failed with an error that names it (%s).", (*inWords)(&telling.Signal))
 			return Claim{Cause: c, Strength: Named, Subject: telling.Signal.Subject, Why: why, Detail: telling.Signal.Reason}
 		}
 	}
@@ -88,7 +87,7 @@ func (s *Scene) strongest(r *Request, ruleOf func(*Cause) func(*Scene, *Request)
 			continue
 		}
 		made := rule(s, r)
-		if made.Why == "" {
+		if made.Why.IsEmpty() {
 			continue
 		}
 		order := cmp.Or(cmp.Compare(made.Strength, best.Strength), cmp.Compare(min(len(made.Subject), 1), min(len(best.Subject), 1)), cmp.Compare(made.share, best.share))
@@ -136,28 +135,19 @@ func (s *Scene) line(sign *observe.Sign) *Finding {
 	case sign.Role.IsClient():
 		f.Strength = Witnessed
 		f.Harmless = s.isHearsay(sign)
-		f.Why = "A client was given an error that names it" + inWords(sign.Signal)
+		f.Why = sentence("A client was given an error that names it (%s).", (*inWords)(&sign.Signal))
 	case sign.Role.IsStore():
-		f.Why = "The store said so in its own log" + inWords(sign.Signal)
+		f.Why = sentence("The store said so in its own log (%s).", (*inWords)(&sign.Signal))
 		f.Machine = sign.Machine
 		f.Servers = []string{sign.Server}
 		f.Everywhere = true
 		f.NoEffects = sign.KeepsEvents()
 	default:
-		f.Why = "The API server logged an error that names it" + inWords(sign.Signal)
+		f.Why = sentence("The API server logged an error that names it (%s).", (*inWords)(&sign.Signal))
 		f.Machine = sign.Machine
 		f.Servers = []string{sign.Server}
 	}
 	return f
-}
-
-// inWords ends a sentence with what an error says, as in " (etcd error: no space).".
-func inWords(s observe.Signal) string {
-	words := s.Kind
-	if s.Reason != "" && s.Reason != parser.ReasonOther {
-		words += ": " + s.Reason
-	}
-	return " (" + strings.ReplaceAll(words, "_", " ") + ")."
 }
 
 func isUnauthorized(r *Request) bool { return r.Status == http.StatusUnauthorized }

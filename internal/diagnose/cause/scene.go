@@ -11,7 +11,7 @@ import (
 
 // A Scene is all that is known when one step is judged: limit.LookBack before it, and limit.LookAhead after.
 type Scene struct {
-	// Now is the step.
+	// Now is the step, or several while a trouble only goes on.
 	Now observe.Span
 	// Requests are in order of their starts, and Signs in order of their ends.
 	Requests []*Request

@@ -19,6 +19,8 @@ const (
 	// BusyWindow is how many requests, or lines, are looked back on before those older than KeptWhole are thinned.
 	BusyWindow = 200
 	KeptWhole  = 3 * Step
+	// LongestStride is how much an agent judges at once, while a busy log only brings more of the same.
+	LongestStride = HarmWindow
 	// Late is how far behind the watermark an event still counts.
 	Late = time.Minute
 	// Tick is how finely the signs of life of a server are kept.

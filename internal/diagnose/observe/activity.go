@@ -1,6 +1,8 @@
 package observe
 
 import (
+	"iter"
+	"math/bits"
 	"net/http"
 	"strings"
 	"time"
@@ -24,10 +26,24 @@ const (
 type Ticks [(TicksPerStep + 63) / 64]uint64
 
 // Set marks a tick, of whichever step it is in.
-func (t *Ticks) Set(tick int64) { t[tick%TicksPerStep/64] |= 1 << (tick % TicksPerStep % 64) }
+func (t *Ticks) Set(tick int64) {
+	inStep := uint64(tick) % uint64(TicksPerStep)
+	t[inStep/64] |= 1 << (inStep % 64)
+}
 
-// Has reports whether a tick is marked.
-func (t *Ticks) Has(tick int64) bool { return t[tick%TicksPerStep/64]&(1<<(tick%TicksPerStep%64)) != 0 }
+// Between yields the marked ticks from one to another. The set is that of a step.
+func (t *Ticks) Between(step, first, last int64) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for i, word := range t {
+			start := step*TicksPerStep + 64*int64(i)
+			for word &= ^uint64(0) << max(first-start, 0); word != 0; word &= word - 1 {
+				if tick := start + int64(bits.TrailingZeros64(word)); tick > last || !yield(tick) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Add marks the ticks of another set.
 func (t *Ticks) Add(other *Ticks) {
@@ -70,8 +86,11 @@ type Activity struct {
 	Loads []*Load
 	// Heartbeats has the latest of each node. The time is zero for a node that was deleted.
 	Heartbeats map[string]time.Time
+	// APIs are the groups that a server added. Services got an address, and each is "namespace/name".
+	APIs, Services Installs
 
 	loads   *tally.Table[Load]
+	rows    int // as counted in the size of its batch
 	records [SourceCount]int
 	signs   map[string]int
 }
@@ -131,36 +150,41 @@ func (a *Activity) markAlive(at time.Time) {
 	}
 }
 
-func (o *Observer) noteActivity(a *Activity, ev *event.Event, span Span) {
-	a.Span = a.Join(At(span.End))
+func (o *Observer) noteActivity(a *Activity, ev *event.Event, end time.Time) {
+	a.reach(end)
 	if !a.Role.MayServe() {
 		return
 	}
-	a.markAlive(span.End)
+	a.markAlive(end)
 	r := ev.Request
 	if r == nil {
 		return
 	}
-	a.markAlive(span.Start)
 	ends, streams := ev.EndsRequest(), r.LongRunning()
+	switch {
+	case ev.Audit == nil:
+		a.markAlive(SpanOf(ev).Start)
+	case !streams: // the same, and quicker
+		a.markAlive(end.Add(-max(r.Duration, 0)))
+	}
 	healthy := ev.Problem == "" && r.Status < http.StatusBadRequest && r.Duration <= parser.SlowAfter && !streams
 	healthy = healthy && (ev.Audit == nil || !NeedsWhole(ev))
 	if healthy && r.Duration < limit.Quick && (ends || ev.Kind == parser.KindHTTPRequest) {
-		a.Quick.Set(TickOf(span.End))
+		a.Quick.Set(TickOf(end))
 	}
 	if !ends {
 		return
 	}
 	if !streams {
-		a.Audited[max(span.End.Unix(), 0)%secondsPerStep]++
+		a.Audited[max(end.Unix(), 0)%secondsPerStep]++
 	}
 	if healthy {
 		a.Healthy++
 	}
 	if !streams || IsBriefWatch(r) {
-		o.noteLoad(a, r, span.End)
+		o.noteLoad(a, r, end)
 	}
-	o.noteHeartbeat(a, r, span.End)
+	o.noteHeartbeat(a, r, end)
 }
 
 func (a *Activity) loadTable() *tally.Table[Load] {
@@ -177,7 +201,7 @@ func (o *Observer) noteLoad(a *Activity, r *parser.Request, at time.Time) {
 	}
 	o.key = append(append(append(o.key[:0], user...), 0), r.Component...)
 	l := a.loadTable().RowOfBytes(o.key)
-	l.Span = l.Join(At(at))
+	l.reach(at)
 	l.Requests++
 	if r.Failed() || r.Status == http.StatusForbidden {
 		return

@@ -73,14 +73,17 @@ func (b *Batch) Close() {
 func (b *Batch) Take(other *Batch) {
 	other.Close()
 	for _, theirs := range other.Activities {
-		a := b.activityOf(logOfStep{theirs.Witness, theirs.IsAudit, theirs.Step})
-		rows := a.rows()
+		a := b.activityOf(&theirs.Witness, theirs.IsAudit, theirs.Step)
 		a.add(theirs)
-		b.bytes += rowBytes * (a.rows() - rows)
+		b.noteGrowth(a)
 	}
 	for _, r := range other.Records {
-		a := b.activityOf(logOfStep{r.Witness, r.Source == FromAudit, other.Step})
-		if like := b.likeRecord(a, variantOf(r)); like != nil {
+		a := b.activityOf(&r.Witness, r.Source == FromAudit, other.Step)
+		var like *Record
+		if b.isFullOf(a, r.Source) {
+			like = b.likeRecord(variantOf(r))
+		}
+		if like != nil {
 			like.Others += 1 + r.Others
 			like.OthersTime += min(r.Duration(), time.Hour) + r.OthersTime
 		} else {
@@ -88,8 +91,8 @@ func (b *Batch) Take(other *Batch) {
 		}
 	}
 	for _, s := range other.Signs {
-		a := b.activityOf(logOfStep{s.Witness, s.Entry.Kind == parser.KindAudit, other.Step})
-		if like := b.likeSign(a, s.Signal); like != nil {
+		a := b.activityOf(&s.Witness, s.Entry.Kind == parser.KindAudit, other.Step)
+		if like := b.likeSign(a, &s.Signal); like != nil {
 			like.Count += s.Count
 			like.Span = like.Join(s.Span)
 		} else {
@@ -98,15 +101,18 @@ func (b *Batch) Take(other *Batch) {
 	}
 }
 
-func (b *Batch) activityOf(log logOfStep) *Activity {
-	if last := len(b.Activities) - 1; last >= 0 {
-		if a := b.Activities[last]; log == (logOfStep{a.Witness, a.IsAudit, a.Step}) {
+func (b *Batch) activityOf(w *Witness, isAudit bool, step int64) *Activity {
+	// The lines of one log may have a few roles, and comparing is quicker than hashing.
+	const mostCompared = 3
+	for _, a := range b.Activities[max(len(b.Activities)-mostCompared, 0):] {
+		if a.Role == w.Role && a.IsAudit == isAudit && a.Step == step && a.Server == w.Server && a.Machine == w.Machine {
 			return a
 		}
 	}
+	log := logOfStep{*w, isAudit, step}
 	a := b.activities[log]
 	if a == nil {
-		a = &Activity{Witness: log.Witness, IsAudit: log.isAudit, Step: log.step}
+		a = &Activity{Witness: *w, IsAudit: isAudit, Step: step}
 		b.activities[log] = a
 		b.Activities = append(b.Activities, a)
 		b.bytes += activityBytes
@@ -124,11 +130,12 @@ func (v recordVariant) coarse() recordVariant {
 	return recordVariant{server: v.server, source: v.source, status: v.status, slow: v.slow}
 }
 
-// likeRecord returns the record that must stand for a new one, or nil if that can be kept.
-func (b *Batch) likeRecord(a *Activity, v recordVariant) *Record {
-	if a.records[v.source] < b.recordsOfOneSource {
-		return nil
-	}
+func (b *Batch) isFullOf(a *Activity, source Source) bool {
+	return a.records[source] >= b.recordsOfOneSource
+}
+
+// likeRecord returns the record that must stand for a new one in a full step, or nil if that can be kept.
+func (b *Batch) likeRecord(v recordVariant) *Record {
 	if like := b.surplusRecords[v]; like != nil || len(b.surplusRecords) < surplusVariants {
 		return like
 	}
@@ -154,19 +161,19 @@ func (b *Batch) keepRecord(a *Activity, r *Record) {
 }
 
 func (a *Activity) isFullOf(kind string) bool {
-	return a.signs[kind] >= signsOfOneKind && (kind != parser.KindFlag || a.signs[kind] >= mostFlags)
+	count := a.signs[kind]
+	return count >= signsOfOneKind && (kind != parser.KindFlag || count >= mostFlags)
 }
 
 // likeSign returns the sign that must stand for a new one, or nil if that can be kept.
-func (b *Batch) likeSign(a *Activity, s Signal) *Sign {
+func (b *Batch) likeSign(a *Activity, s *Signal) *Sign {
 	if !a.isFullOf(s.Kind) {
 		return nil
 	}
-	if like := b.surplusSigns[signVariant{a.Witness, s}]; like != nil || len(b.surplusSigns) < surplusVariants {
+	if like := b.surplusSigns[signVariant{a.Witness, *s}]; like != nil || len(b.surplusSigns) < surplusVariants {
 		return like
 	}
-	s.Subject = ""
-	return b.surplusSigns[signVariant{a.Witness, s}]
+	return b.surplusSigns[signVariant{a.Witness, Signal{Kind: s.Kind, Reason: s.Reason}}]
 }
 
 func (b *Batch) keepSign(a *Activity, s *Sign) {
@@ -189,12 +196,14 @@ func (b *Batch) keepSign(a *Activity, s *Sign) {
 	b.surplusSigns[v] = s
 }
 
-func (a *Activity) rows() int {
-	rows := (len(a.Heartbeats) + len(a.Earlier)) / 4
+// noteGrowth adds the rows that an activity has gained to the batch's size.
+func (b *Batch) noteGrowth(a *Activity) {
+	rows := (len(a.Heartbeats) + len(a.Earlier) + len(a.APIs) + len(a.Services)) / 4
 	if a.loads != nil {
 		rows += a.loads.Len()
 	}
-	return rows
+	b.bytes += rowBytes * (rows - a.rows)
+	a.rows = rows
 }
 
 // add counts a closed activity of the same log and step.
@@ -209,6 +218,8 @@ func (a *Activity) add(other *Activity) {
 	for _, l := range other.Loads {
 		a.loadTable().Row(l.User + "\x00" + l.Component).Add(l)
 	}
+	a.APIs.add(other.APIs)
+	a.Services.add(other.Services)
 	a.Earlier = merged(a.Earlier, other.Earlier)
 	if len(a.Heartbeats) < maxHeartbeats {
 		a.Heartbeats = merged(a.Heartbeats, other.Heartbeats)

@@ -32,26 +32,29 @@ const (
 	Deleted = "deleted"
 )
 
-// signOfWrite returns what a successful write changed, if that can set off an incident. Its strings are still borrowed.
-func signOfWrite(r *parser.Request) (Sign, bool) {
+// readWrite reports whether a successful write changed something that can set off an incident.
+func (s *words) readWrite(r *parser.Request) bool {
 	if r.Resource == "nodes" {
 		byController := r.User == "system:serviceaccount:kube-system:node-controller" || r.User == "system:kube-controller-manager"
 		if r.Subresource == "" {
-			return Sign{Signal: Signal{Kind: KindTaint, Subject: r.Name}}, byController && r.Verb == "PATCH"
+			s.Signal = Signal{Kind: KindTaint, Subject: r.Name}
+			return byController && r.Verb == "PATCH"
 		}
-		return Sign{Signal: Signal{parser.KindNodeNotReady, r.Name, ReasonMarked}}, byController && r.Subresource == "status"
+		s.Signal = Signal{parser.KindNodeNotReady, r.Name, ReasonMarked}
+		return byController && r.Subresource == "status"
 	}
 	deed := deedOf(r.Verb)
 	kind := kindOfChange(r, deed)
 	if kind == "" || r.Subresource != "" || (Client{Component: r.Component, User: r.User}).IsKubernetes() {
-		return Sign{}, false
+		return false
 	}
 	object := r.Name
 	if r.Resource != "namespaces" {
 		object = strings.Trim(r.Namespace+"/"+r.Name, "/")
 	}
 	subject := strings.TrimSpace(r.Resource + " " + object)
-	return Sign{Signal: Signal{KindChange, subject, string(kind)}, Detail: deed, Who: r.User}, !strings.Contains(r.URL, "dryRun=")
+	*s = words{Signal: Signal{KindChange, subject, string(kind)}, detail: deed, who: r.User}
+	return !strings.Contains(r.URL, "dryRun=")
 }
 
 func deedOf(verb string) string {

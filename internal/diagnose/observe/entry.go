@@ -28,8 +28,45 @@ func (e *Entry) Compare(other *Entry) int {
 }
 
 // EntryOf quotes an event. The entry shares no memory with it.
-func EntryOf(ev *event.Event) Entry {
-	return Entry{ev.Time.UTC(), strings.Clone(ev.Server), string(ev.ID.AppendHex(nil)), strings.Clone(ev.Kind), keepText(textOf(ev))}
+func EntryOf(ev *event.Event) (e Entry) {
+	e.quote(ev, ev.Server, &e.Server)
+	return e
+}
+
+// quote fills in the entry with copies of an event's text. It replaces more borrowed strings with copies too, all in one allocation.
+func (e *Entry) quote(ev *event.Event, server string, borrowed ...*string) {
+	e.Time = ev.Time.UTC()
+	e.Server = server
+	e.Kind = ev.Kind
+	e.Text = cutText(textOf(ev))
+	var id [2 * len(event.ID{})]byte
+	size := len(ev.ID.AppendHex(id[:0])) + len(e.Kind) + len(e.Text)
+	for _, text := range borrowed {
+		size += len(*text)
+	}
+	var copies strings.Builder
+	copies.Grow(size)
+	copies.Write(id[:])
+	e.ID = copies.String()
+	own := func(text *string) {
+		if start := copies.Len(); *text != "" {
+			copies.WriteString(*text)
+			*text = copies.String()[start:]
+		}
+	}
+	own(&e.Kind)
+	own(&e.Text)
+	for _, text := range borrowed {
+		own(text)
+	}
+}
+
+// EndOf returns the end of SpanOf an event.
+func EndOf(ev *event.Event) time.Time {
+	if ev.Trace != nil && !ev.Trace.Start.IsZero() {
+		return ev.Trace.Start.Add(max(ev.Trace.Duration, 0)).UTC()
+	}
+	return ev.Time.UTC()
 }
 
 // SpanOf returns the time that an event tells of. That of a watch is only its end.
@@ -63,6 +100,8 @@ func AuditIDOf(ev *event.Event) string {
 // CutAuditID cuts an id as a trace does.
 func CutAuditID(id string) string { return id[:min(len(id), 64)] }
 
+var tellingFields = []string{"took", "exceeded-duration", "alarm", "method", "verb", "path", "URI", "latency", "resp", "peer-id", "err", "error"}
+
 // textOf returns the message, and the fields that say what went wrong.
 func textOf(ev *event.Event) string {
 	text := ev.Message
@@ -72,7 +111,8 @@ func textOf(ev *event.Event) string {
 	if text == "Unhandled Error" { // from 1.31 on, it wraps what earlier releases log as the message
 		text = cmp.Or(ev.Field("err"), text)
 	}
-	for _, key := range []string{"took", "exceeded-duration", "alarm", "method", "verb", "path", "URI", "latency", "resp", "peer-id", "err", "error"} {
+	for i := 0; i < len(tellingFields) && len(ev.Fields) > 0; i++ {
+		key := tellingFields[i]
 		if value := ev.Field(key); value != "" && !strings.Contains(text, value) {
 			text += " " + key + "=" + value
 		}
@@ -100,12 +140,11 @@ func errorOf(ev *event.Event) string {
 	return ""
 }
 
-// keepText copies text that is unlikely to come again. Of a long one it keeps
-// both ends, since an error ends with its root.
-func keepText(text string) string {
+// cutText keeps both ends of a long text, since an error ends with its root.
+func cutText(text string) string {
 	const maxBytes = 400
 	if len(text) <= maxBytes {
-		return strings.Clone(text)
+		return text
 	}
 	tail := text[len(rawjson.CutText(text, len(text)-maxBytes/2)):]
 	return rawjson.CutText(text, maxBytes/2) + " … " + tail

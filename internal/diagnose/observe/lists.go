@@ -7,36 +7,69 @@ import (
 
 // GroupBy divides items by a key, and keeps their order.
 func GroupBy[Key comparable, Item any](items []Item, keyOf func(Item) Key) map[Key][]Item {
-	groups := make(map[Key][]Item)
-	for _, item := range items {
-		key := keyOf(item)
-		groups[key] = append(groups[key], item)
+	groups := Groups(items, keyOf)
+	byKey := make(map[Key][]Item, len(groups))
+	for _, group := range groups {
+		byKey[keyOf(group[0])] = group
+	}
+	return byKey
+}
+
+// Groups is GroupBy without the keys. The groups are in the order of their first items. A lone one shares the memory of the items.
+func Groups[Key comparable, Item any](items []Item, keyOf func(Item) Key) [][]Item {
+	if len(items) == 0 {
+		return nil
+	}
+	var keys numbering[Key]
+	var sizes []int
+	numbers := make([]int32, len(items))
+	for i, item := range items {
+		number := keys.numberOf(keyOf(item))
+		if number == len(sizes) {
+			sizes = append(sizes, 0)
+		}
+		sizes[number]++
+		numbers[i] = int32(number)
+	}
+	if len(sizes) == 1 {
+		return [][]Item{slices.Clip(items)}
+	}
+	groups, room := make([][]Item, len(sizes)), make([]Item, len(items))
+	for number, size := range sizes {
+		groups[number], room = room[:0:size], room[size:]
+	}
+	for i, item := range items {
+		groups[numbers[i]] = append(groups[numbers[i]], item)
 	}
 	return groups
 }
 
-// Groups is GroupBy without the keys. The groups are in the order of their first items.
-func Groups[Key comparable, Item any](items []Item, keyOf func(Item) Key) (groups [][]Item) {
-	if len(items) == 0 {
-		return nil
-	}
-	places := make(map[Key]int)
-	var latest Key
-	place := 0
-	for i, item := range items {
-		// Neighbours are often alike, and comparing is quicker than hashing.
-		if key := keyOf(item); i == 0 || key != latest {
-			var known bool
-			if place, known = places[key]; !known {
-				place = len(groups)
-				places[key] = place
-				groups = append(groups, nil)
-			}
-			latest = key
+// A numbering numbers keys from 0, in the order in which they first come. There are mostly few, and comparing is then quicker than hashing.
+type numbering[Key comparable] struct {
+	first [8]Key
+	later map[Key]int
+	count int
+}
+
+func (n *numbering[Key]) numberOf(key Key) int {
+	for number := range min(n.count, len(n.first)) {
+		if n.first[number] == key {
+			return number
 		}
-		groups[place] = append(groups[place], item)
 	}
-	return groups
+	if number, known := n.later[key]; known {
+		return number
+	}
+	switch {
+	case n.count < len(n.first):
+		n.first[n.count] = key
+	case n.later == nil:
+		n.later = map[Key]int{key: n.count}
+	default:
+		n.later[key] = n.count
+	}
+	n.count++
+	return n.count - 1
 }
 
 // Merge returns the items of two ordered lists in one. Of equal items, those of the first list come first.
@@ -59,7 +92,7 @@ func Only[Item any](items []Item, passes func(Item) bool) (passed []Item) {
 			continue
 		}
 		if passed == nil {
-			const mostAtFirst = 64 // one allocation in place of seven
+			const mostAtFirst = 256 // one allocation in place of nine
 			passed = make([]Item, 0, min(len(items)-i, mostAtFirst))
 		}
 		passed = append(passed, item)

@@ -25,12 +25,16 @@ type Observer struct {
 	// It may be nil.
 	Match func(text string, role Role) (cause string, silenced bool)
 
-	names         names
-	servers       map[string]bool
-	witnesses     map[logName]Witness
-	latestLog     logName
-	latestWitness Witness
-	key           []byte
+	names     names
+	servers   map[string]bool
+	witnesses map[logName]Witness
+	apis      Installs
+	key       []byte
+
+	// Of the latest event: its log, the role that the log's name gives, and who wrote it.
+	latestLog logName
+	namedRole Role
+	witness   Witness
 }
 
 type logName struct {
@@ -52,73 +56,79 @@ func (o *Observer) IsEvidence(ev *event.Event) bool {
 	return ev.Level != parser.LevelUnknown || ev.Kind != parser.KindLog || o.Match != nil
 }
 
-// Add puts what an event shows into a batch. The span is SpanOf the event.
-func (o *Observer) Add(b *Batch, ev *event.Event, span Span) {
+// Add puts what an event shows into a batch. The time is EndOf the event.
+func (o *Observer) Add(b *Batch, ev *event.Event, end time.Time) {
 	w := o.witnessOf(ev)
-	a := b.activityOf(logOfStep{w, ev.Audit != nil, StepOf(span.End)})
+	a := b.activityOf(w, ev.Audit != nil, StepOf(end))
 	if ev.Level != parser.LevelUnknown {
-		rows := a.rows()
-		o.noteActivity(a, ev, span)
-		b.bytes += rowBytes * (a.rows() - rows)
+		o.noteActivity(a, ev, end)
 	}
+	isInstall := o.noteInstall(a, ev, end)
+	b.noteGrowth(a)
 	if ev.Level != parser.LevelUnknown || ev.Kind != parser.KindLog {
 		o.Seen.note(ev, w.Role)
 	}
-	signature, silenced := o.matchRules(ev, w.Role)
-	if silenced {
-		o.addSign(b, a, ev, &Sign{Signal: Signal{Kind: KindSilenced}}, span)
+	var signature string
+	if o.Match != nil {
+		var silenced bool
+		if signature, silenced = o.matchRules(b, a, ev); silenced {
+			return
+		}
+	}
+	if isInstall {
 		return
 	}
-	if signature != "" {
-		o.addSign(b, a, ev, &Sign{Signal: Signal{Kind: KindSignature, Subject: signature}}, span)
-	}
 	if source, ok := sourceOf(ev); ok && !w.Role.IsClient() {
-		o.addRecord(b, a, ev, source, span)
+		o.addRecord(b, a, ev, source)
 	}
-	if s, ok := o.signOfEvent(ev, w.Role); ok && (signature == "" || s.Kind != KindUnrecognised || s.Fatal) {
-		o.addSign(b, a, ev, &s, span)
+	var said words
+	if said.readEvent(ev, w.Role) && (signature == "" || said.Kind != KindUnrecognised || said.fatal) {
+		o.addSign(b, a, ev, &said)
 	}
 	if ev.Count > 1 {
-		o.addRestOfSample(b, w, ev, span)
+		o.addRestOfSample(b, a, ev, end)
 	}
 }
 
-func (o *Observer) signOfEvent(ev *event.Event, role Role) (Sign, bool) {
-	if ev.Audit != nil {
-		if r := ev.Request; ev.EndsRequest() && IsWrite(r.Verb) && r.Status < 300 {
-			return signOfWrite(r)
-		}
-		return Sign{}, false
-	}
-	return signOf(ev, role)
-}
-
-// matchRules silences only a line that could tell of trouble. Without its shutdown, a restart would pass for a kill.
-func (o *Observer) matchRules(ev *event.Event, role Role) (signature string, silenced bool) {
-	if o.Match == nil || ev.Audit != nil || ev.Trace != nil {
+// matchRules adds the sign that the user's rules make of a line. It silences only one that could tell of trouble:
+// without its shutdown, a restart would pass for a kill.
+func (o *Observer) matchRules(b *Batch, a *Activity, ev *event.Event) (signature string, silenced bool) {
+	if ev.Audit != nil || ev.Trace != nil {
 		return "", false
 	}
-	signature, silenced = o.Match(textOf(ev), role)
-	return signature, silenced && (signature != "" || ev.Trouble != nil || ev.Level != parser.LevelInfo)
+	signature, silenced = o.Match(textOf(ev), a.Role)
+	silenced = silenced && (signature != "" || ev.Trouble != nil || ev.Level != parser.LevelInfo)
+	switch {
+	case silenced:
+		o.addSign(b, a, ev, &words{Signal: Signal{Kind: KindSilenced}})
+	case signature != "":
+		o.addSign(b, a, ev, &words{Signal: Signal{Kind: KindSignature, Subject: signature}})
+	}
+	return signature, silenced
 }
 
-func (o *Observer) witnessOf(ev *event.Event) Witness {
-	if log := (logName{ev.Origin, ev.Server}); log != o.latestLog || o.latestWitness.Role == "" {
-		w, known := o.witnesses[log]
-		log.server = o.names.keep(ev.Server)
-		if !known {
-			w = o.keepWitness(witnessByName(ev))
-			if len(o.witnesses) >= 4*maxServers {
-				clear(o.witnesses)
-			}
-			o.witnesses[log] = w
-		}
-		o.latestLog = log
-		o.latestWitness = w
+// witnessOf returns who wrote an event. That is valid until the next call.
+func (o *Observer) witnessOf(ev *event.Event) *Witness {
+	if ev.Origin != o.latestLog.origin || ev.Server != o.latestLog.server || o.namedRole == "" {
+		o.turnTo(ev)
 	}
-	w := o.latestWitness
-	w.Role = roleOf(ev, w.Role)
-	return w
+	o.witness.Role = roleOf(ev, o.namedRole)
+	return &o.witness
+}
+
+// turnTo makes an event's log the latest.
+func (o *Observer) turnTo(ev *event.Event) {
+	w, known := o.witnesses[logName{ev.Origin, ev.Server}]
+	o.latestLog = logName{ev.Origin, o.names.keep(ev.Server)}
+	if !known {
+		w = o.keepWitness(witnessByName(ev))
+		if len(o.witnesses) >= 4*maxServers {
+			clear(o.witnesses)
+		}
+		o.witnesses[o.latestLog] = w
+	}
+	o.witness = w
+	o.namedRole = w.Role
 }
 
 func (o *Observer) keepWitness(w Witness) Witness {
@@ -132,50 +142,57 @@ func (o *Observer) keepWitness(w Witness) Witness {
 	return w
 }
 
-func (o *Observer) addRecord(b *Batch, a *Activity, ev *event.Event, source Source, span Span) {
-	variant := recordVariant{server: a.Server, source: source, slow: span.Duration() > parser.SlowAfter}
-	variant.leaderLease = ev.Lease != nil && ev.Lease.Role == parser.RoleLeader
-	if r := ev.Request; r != nil {
-		variant.status = r.Status
-		variant.client = Client{Component: rawjson.CutText(r.Component, maxNameBytes), User: rawjson.CutText(r.User, maxNameBytes)}
-	}
-	variant.class = parser.ClassUnknown
-	if ev.Cause != nil {
-		variant.class = ev.Cause.Class
-	}
+func (o *Observer) addRecord(b *Batch, a *Activity, ev *event.Event, source Source) {
+	span := SpanOf(ev)
 	times, took := plausible(ev.Times()), min(span.Duration(), time.Hour)
-	if like := b.likeRecord(a, variant); like != nil {
-		like.Others += times
-		like.OthersTime += took * time.Duration(times)
-		return
+	if b.isFullOf(a, source) {
+		if like := b.likeRecord(variantOfEvent(ev, a.Server, source, took)); like != nil {
+			like.Others += times
+			like.OthersTime += took * time.Duration(times)
+			return
+		}
 	}
-	r := o.newRecord(ev, source, a.Witness, span)
+	r := newRecord(ev, source, &a.Witness, span)
 	r.Others = times - 1
 	r.OthersTime = took * time.Duration(r.Others)
 	r.Surplus = times > 1
 	b.keepRecord(a, r)
 }
 
-func (o *Observer) addSign(b *Batch, a *Activity, ev *event.Event, s *Sign, span Span) {
-	signal := o.keepSignal(s.Signal)
-	if like := b.likeSign(a, signal); like != nil {
+func variantOfEvent(ev *event.Event, server string, source Source, took time.Duration) recordVariant {
+	v := recordVariant{server: server, source: source, class: parser.ClassUnknown, slow: took > parser.SlowAfter}
+	v.leaderLease = ev.Lease != nil && ev.Lease.Role == parser.RoleLeader
+	if r := ev.Request; r != nil {
+		v.status = r.Status
+		v.client = Client{Component: cutName(r.Component), User: cutName(r.User)}
+	}
+	if ev.Cause != nil {
+		v.class = ev.Cause.Class
+	}
+	return v
+}
+
+func (o *Observer) addSign(b *Batch, a *Activity, ev *event.Event, said *words) {
+	said.Subject = cutName(said.Subject)
+	if like := b.likeSign(a, &said.Signal); like != nil {
 		like.Count++
-		like.Span = like.Join(span)
+		like.Span = like.Join(SpanOf(ev))
 		return
 	}
-	b.keepSign(a, &Sign{
-		Signal: signal, Span: span, Witness: a.Witness, Entry: o.entryOf(ev, a.Witness), Fatal: s.Fatal, Count: 1,
-		Detail: keepText(s.Detail), Who: o.names.keep(s.Who), Service: o.names.keep(s.Service),
-	})
+	s := new(Sign)
+	s.Signal = said.Signal
+	s.Span = SpanOf(ev)
+	s.Witness = a.Witness
+	s.Detail = cutText(said.detail)
+	s.Who = cutName(said.who)
+	s.Service = cutName(serviceIn(said.url))
+	s.Fatal = said.fatal
+	s.Count = 1
+	s.Entry.quote(ev, a.Server, &s.Kind, &s.Subject, &s.Reason, &s.Detail, &s.Who, &s.Service)
+	b.keepSign(a, s)
 }
 
-func (o *Observer) entryOf(ev *event.Event, w Witness) Entry {
-	return Entry{ev.Time.UTC(), w.Server, string(ev.ID.AppendHex(nil)), o.names.keep(ev.Kind), keepText(textOf(ev))}
-}
-
-func (o *Observer) keepSignal(s Signal) Signal {
-	return Signal{o.names.keep(s.Kind), o.names.keep(s.Subject), o.names.keep(s.Reason)}
-}
+func cutName(name string) string { return rawjson.CutText(name, maxNameBytes) }
 
 // names makes short copies of log text, which is only borrowed. Equal ones mostly share their memory.
 type names map[string]string
@@ -184,7 +201,7 @@ func (n names) keep(text string) string {
 	if text == "" {
 		return ""
 	}
-	text = rawjson.CutText(text, maxNameBytes)
+	text = cutName(text)
 	if kept, known := n[text]; known {
 		return kept
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/event"
-	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -70,6 +69,10 @@ type Record struct {
 	OthersTime time.Duration
 	// Surplus says that it came after its log had filled the step.
 	Surplus bool
+
+	// Admitted is the step in which the engine took it in. Judged says that its request has been judged.
+	Admitted int64
+	Judged   bool
 }
 
 // Spent is the latency annotations that the rules use.
@@ -114,58 +117,70 @@ func isNotable(ev *event.Event) bool {
 	return r.Failed() || r.Slow() || r.Status == http.StatusForbidden || ev.Audit.Denial != "" || len(ev.Audit.FailedOpen) > 0
 }
 
-func (o *Observer) newRecord(ev *event.Event, source Source, w Witness, span Span) *Record {
-	keep := o.names.keep
-	r := &Record{Span: span, Witness: w, Entry: o.entryOf(ev, w), Source: source, Cause: parser.Cause{Class: parser.ClassUnknown}}
-	if ev.Request != nil {
-		r.Request = o.keepRequest(ev.Request)
+func newRecord(ev *event.Event, source Source, w *Witness, span Span) *Record {
+	r := new(Record)
+	r.Span = span
+	r.Witness = *w
+	r.Source = source
+	r.read(ev)
+	request := &r.Request
+	names := []*string{
+		&request.Verb, &request.URL, &request.APIGroup, &request.Resource, &request.Subresource, &request.Namespace, &request.Name, &request.AuditID,
+		&request.Component, &request.User, &request.ServiceAccount, &request.ClientIP, &r.Cause.Step, &r.Webhook, &r.WebhookType,
+		&r.Signal.Subject, &r.Signal.Reason, &r.FailedOpen, &r.PriorityLevel, &r.Name, &r.HookedOn, &r.Cause.Class, &r.Error,
 	}
-	r.Request.AuditID = strings.Clone(AuditIDOf(ev))
+	for _, name := range names[:len(names)-1] { // the error has a limit of its own
+		if len(*name) > maxNameBytes {
+			*name = cutName(*name)
+		}
+	}
+	r.Entry.quote(ev, w.Server, names...)
+	return r
+}
+
+// read fills in what an event says. The strings are still borrowed.
+func (r *Record) read(ev *event.Event) {
+	if ev.Request != nil {
+		r.Request = *ev.Request
+		// The rules read none of these.
+		r.Request.APIVersion, r.Request.UserAgent, r.Request.ImpersonatedUser, r.Request.Duration = "", "", "", 0
+	}
+	r.Request.AuditID = AuditIDOf(ev)
 	r.LeaderLease = ev.Lease != nil && ev.Lease.Role == parser.RoleLeader
-	if c := ev.Cause; c != nil {
-		r.Cause = parser.Cause{Class: keep(c.Class), Duration: c.Duration, Step: keep(c.Step)}
+	r.Cause.Class = parser.ClassUnknown
+	if ev.Cause != nil {
+		r.Cause = *ev.Cause
 	}
 	if hook := ev.Webhook; hook != nil {
-		r.Webhook = keep(hook.Name)
-		r.WebhookType = keep(hook.Type)
+		r.Webhook = hook.Name
+		r.WebhookType = hook.Type
 		if hook.Type == AuditWebhook {
 			r.Webhook = "(audit webhook)" // its block calls it only "webhook"
 		}
 	}
 	problem := errorOf(ev)
-	r.Error = keepText(problem)
+	r.Error = cutText(problem)
 	r.Signal = signalIn(problem)
-	switch source {
+	switch r.Source {
 	case FromAudit:
-		o.readAudit(r, ev)
+		r.readAudit(ev)
 	case FromHTTP:
 		r.Failed = ev.Request.Failed()
-		r.PriorityLevel = keep(ev.Field("apf_pl"))
+		r.PriorityLevel = ev.Field("apf_pl")
 	case FromTrace, FromBlock:
 		r.Failed = r.Signal.Kind != "" && r.Signal.Kind != parser.KindAdmissionDenial ||
 			containsAny(problem, "context deadline exceeded", "context canceled", "Timeout: ")
-		o.readTrace(r, ev.Trace)
+		r.readTrace(ev.Trace)
 	case FromWebhook:
 		r.Failed = true
 		r.Signal = Signal{parser.KindWebhookError, ev.Webhook.Name, ev.Webhook.Reason}
 	default:
 		r.Failed = true
-		r.Span = At(span.End.Add(-sinceTimeout(ev)))
-	}
-	r.Signal = o.keepSignal(r.Signal)
-	return r
-}
-
-func (o *Observer) keepRequest(r *parser.Request) parser.Request {
-	keep := o.names.keep
-	return parser.Request{
-		Verb: keep(r.Verb), URL: strings.Clone(rawjson.CutText(r.URL, maxNameBytes)), Status: r.Status,
-		APIGroup: keep(r.APIGroup), Resource: keep(r.Resource), Subresource: keep(r.Subresource), Namespace: keep(r.Namespace), Name: keep(r.Name),
-		Component: keep(r.Component), User: keep(r.User), ServiceAccount: keep(r.ServiceAccount), ClientIP: keep(r.ClientIP),
+		r.Span = At(r.End.Add(-sinceTimeout(ev)))
 	}
 }
 
-func (o *Observer) readAudit(r *Record, ev *event.Event) {
+func (r *Record) readAudit(ev *event.Event) {
 	a := ev.Audit
 	hungUp := !ev.Request.Slow() && strings.HasSuffix(a.Message, "context canceled")
 	r.Failed = ev.Request.Failed() && !hungUp
@@ -174,7 +189,7 @@ func (o *Observer) readAudit(r *Record, ev *event.Event) {
 		Serializing: a.Spent(parser.PartSerializeResponseObject), Writing: a.Spent(parser.PartResponseWrite),
 	}
 	if len(a.FailedOpen) > 0 {
-		r.FailedOpen = o.names.keep(a.FailedOpen[0])
+		r.FailedOpen = a.FailedOpen[0]
 	}
 	byRBAC := a.Message == "" || forbiddenUser(a.Message) != ""
 	switch {
@@ -185,12 +200,11 @@ func (o *Observer) readAudit(r *Record, ev *event.Event) {
 	}
 }
 
-func (o *Observer) readTrace(r *Record, t *parser.Trace) {
-	r.Name = o.names.keep(t.Name)
+func (r *Record) readTrace(t *parser.Trace) {
+	r.Name = t.Name
 	r.Steps = len(t.Steps)
 	r.NestsSpans = t.Field("scope") != ""
-	_, resource, _ := strings.Cut(t.Field("resource"), "Resource=")
-	r.HookedOn = o.names.keep(resource)
+	_, r.HookedOn, _ = strings.Cut(t.Field("resource"), "Resource=")
 	for i := range t.Steps {
 		step := &t.Steps[i]
 		if count := step.Field("count"); count != "" {

@@ -48,7 +48,7 @@ func (s *Seen) note(ev *event.Event, role Role) {
 		s.noteTrace(ev)
 	}
 	if ev.Kind == parser.KindVersion && role == APIServer {
-		version := keepText(ev.Field("version"))
+		version := strings.Clone(cutName(ev.Field("version")))
 		if ev.Time.After(s.versionAt) || ev.Time.Equal(s.versionAt) && version > s.Version {
 			s.Version = version
 			s.versionAt = ev.Time
@@ -58,7 +58,10 @@ func (s *Seen) note(ev *event.Event, role Role) {
 
 func (s *Seen) noteTrace(ev *event.Event) {
 	s.RequestTraces = s.RequestTraces || ev.Request != nil
-	if first, _, _ := strings.Cut(ev.Raw, "\n"); ev.Problem != "" && strings.HasSuffix(first, ">") {
+	if ev.Problem == "" {
+		return
+	}
+	if first, _, _ := strings.Cut(ev.Raw, "\n"); strings.HasSuffix(first, ">") {
 		s.CutByPager++
 	}
 	if ev.Problem == parser.ProblemNoHeader {

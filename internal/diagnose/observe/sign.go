@@ -73,38 +73,54 @@ type Sign struct {
 	Fatal bool
 	// Count is how many like lines it stands for.
 	Count int
+
+	// Admitted is the step in which the engine took it in. Taken says that the engine has counted it.
+	// A line may only turn out to be trouble once it has lasted.
+	Admitted int64
+	Taken    bool
 }
 
-// signOf returns what a line says. Its strings are still borrowed.
-func signOf(ev *event.Event, role Role) (s Sign, ok bool) {
-	s = Sign{Signal: Signal{Kind: ev.Kind}, Fatal: ev.Level == parser.LevelFatal || ev.Kind == parser.KindProcessExit}
+// words are what an entry says, before it becomes a Sign. Their strings are borrowed.
+type words struct {
+	Signal
+	detail, who, url string
+	fatal            bool
+}
+
+// readEvent reports whether an event is a sign.
+func (s *words) readEvent(ev *event.Event, role Role) (isSign bool) {
+	if r := ev.Request; ev.Audit != nil {
+		return ev.EndsRequest() && IsWrite(r.Verb) && r.Status < 300 && s.readWrite(r)
+	}
+	s.Kind = ev.Kind
+	s.fatal = ev.Level == parser.LevelFatal || ev.Kind == parser.KindProcessExit
 	switch {
 	case ev.Trouble != nil:
 		s.Subject = ev.Trouble.Subject
 		s.Reason = ev.Trouble.Reason
-		ok = readTrouble(ev, &s)
+		isSign = s.readTrouble(ev)
 	case ev.Trace != nil:
-		return signOfClientTrace(ev)
+		return s.readClientTrace(ev)
 	case ev.Kind == parser.KindLog, ev.Kind == parser.KindPanic:
-		ok = readPlainLine(ev, &s, role)
+		isSign = s.readPlainLine(ev, role)
 	default:
-		ok = readKnownLine(ev, &s, role)
+		isSign = s.readKnownLine(ev, role)
 	}
-	if role == Etcd && !s.Fatal {
-		s.Detail = cmp.Or(ev.Field("local-member-id"), ev.Field("member"))
+	if role == Etcd && !s.fatal {
+		s.detail = cmp.Or(ev.Field("local-member-id"), ev.Field("member"))
 	}
-	return s, ok
+	return isSign
 }
 
-func readTrouble(ev *event.Event, s *Sign) bool {
+func (s *words) readTrouble(ev *event.Event) bool {
 	switch ev.Kind {
 	case parser.KindEtcdError, parser.KindEtcdUnreachable:
 		s.Signal = refined(s.Signal, textOf(ev))
 	case parser.KindAggregatedAPIFailure:
-		s.Detail = ev.Field("during")
+		s.detail = ev.Field("during")
 		return !strings.Contains(textOf(ev), "resource not found") // it only lacks an OpenAPI document
 	case parser.KindWatchCacheBehind:
-		s.Detail = ev.Field("current")
+		s.detail = ev.Field("current")
 	case parser.KindEtcdPeerLost:
 		if strings.Contains(ev.Message, "became inactive") {
 			s.Reason = ReasonInactive
@@ -116,7 +132,7 @@ func readTrouble(ev *event.Event, s *Sign) bool {
 		}
 	case parser.KindLeaseFailure:
 		if !isOwnRateLimit(ev) {
-			s.Detail = ev.Field("call")
+			s.detail = ev.Field("call")
 		}
 	case parser.KindAPICallFailure:
 		if user := forbiddenUser(textOf(ev)); user != "" {
@@ -124,12 +140,12 @@ func readTrouble(ev *event.Event, s *Sign) bool {
 		}
 		return !isOwnRateLimit(ev)
 	case parser.KindAdmissionDenial:
-		s.Detail = namespaceIn(textOf(ev))
+		s.detail = namespaceIn(textOf(ev))
 	case parser.KindProcessExit:
-		s.Detail = cmp.Or(ev.Field("err"), ev.Field("error"), ev.Message)
+		s.detail = cmp.Or(ev.Field("err"), ev.Field("error"), ev.Message)
 		// This is how a scheduler without leader election ends when it is asked to.
-		if s.Detail == "finished without leader elect" {
-			*s = Sign{Signal: Signal{Kind: parser.KindShutdown}}
+		if s.detail == "finished without leader elect" {
+			*s = words{Signal: Signal{Kind: parser.KindShutdown}}
 		}
 	}
 	return true
@@ -162,7 +178,7 @@ func signalIn(problem string) Signal {
 	return refined(Signal{kind, trouble.Subject, trouble.Reason}, problem)
 }
 
-func readKnownLine(ev *event.Event, s *Sign, role Role) bool {
+func (s *words) readKnownLine(ev *event.Event, role Role) bool {
 	switch ev.Kind {
 	case parser.KindWebhookFailure, parser.KindWebhookError:
 		if ev.Webhook == nil {
@@ -170,34 +186,30 @@ func readKnownLine(ev *event.Event, s *Sign, role Role) bool {
 		}
 		s.Subject = ev.Webhook.Name
 		s.Reason = ev.Webhook.Reason
-		s.Detail = ev.Webhook.Policy
-		s.Service = serviceIn(ev.Webhook.URL)
+		s.detail = ev.Webhook.Policy
+		s.url = ev.Webhook.URL
 		// In a server's log the error only repeats the failure before it.
 		return ev.Kind == parser.KindWebhookFailure || role.IsClient()
 	case parser.KindVersion, parser.KindProcessStart:
 		s.Subject = ev.Field("version")
 	case parser.KindFlag:
 		s.Subject = ev.Field("flag")
-		s.Detail = ev.Field("value")
+		s.detail = ev.Field("value")
 	case parser.KindLeaseAcquired:
 		s.Subject = ev.Field("lock")
 	case parser.KindEtcdPeerActive:
 		s.Subject = ev.Field("peer-id")
 	case parser.KindEtcdMemberRemoved:
 		s.Subject = ev.Field("removed-remote-peer-id")
-	case parser.KindAPIAdded:
-		s.Subject = ev.Field("group")
-	case parser.KindClusterIPAllocated:
-		s.Subject = ev.Field("service")
 	case parser.KindServing, parser.KindShutdown, parser.KindUncleanRestart, parser.KindEndpointsReset, parser.KindRequestCanceled,
 		parser.KindEtcdMember, parser.KindEtcdReady, parser.KindEtcdLeaderTransfer:
 	default:
-		return s.Fatal
+		return s.fatal
 	}
 	return true
 }
 
-func readPlainLine(ev *event.Event, s *Sign, role Role) bool {
+func (s *words) readPlainLine(ev *event.Event, role Role) bool {
 	switch {
 	case strings.HasPrefix(ev.Message, "Kine available at "):
 		s.Kind = KindUsesKine
@@ -205,7 +217,7 @@ func readPlainLine(ev *event.Event, s *Sign, role Role) bool {
 		s.Signal = Signal{Kind: KindReconciler, Subject: strings.TrimPrefix(ev.Message, "Using reconciler: ")}
 	case role == Etcd && ev.Message == "prober detected unhealthy status":
 		s.Signal = Signal{Kind: KindPeerUnhealthy, Subject: ev.Field("remote-peer-id")}
-	case ev.Level != parser.LevelError && !s.Fatal:
+	case ev.Level != parser.LevelError && !s.fatal:
 		return false
 	default:
 		text := textOf(ev)
@@ -221,13 +233,13 @@ func readPlainLine(ev *event.Event, s *Sign, role Role) bool {
 	return true
 }
 
-// signOfClientTrace reads the trace of a list by client-go that got no answer.
-func signOfClientTrace(ev *event.Event) (Sign, bool) {
+// readClientTrace reads the trace of a list by client-go that got no answer.
+func (s *words) readClientTrace(ev *event.Event) bool {
 	if !isClientTrace(ev) {
-		return Sign{}, false
+		return false
 	}
 	_, problem, isCall := strings.Cut(errorOf(ev), `": `)
-	s := Sign{Signal: Signal{Kind: parser.KindAPICallFailure}}
+	*s = words{Signal: Signal{Kind: parser.KindAPICallFailure}}
 	switch {
 	case strings.Contains(problem, "connection refused"):
 		s.Reason = parser.ReasonConnectionRefused
@@ -236,7 +248,7 @@ func signOfClientTrace(ev *event.Event) (Sign, bool) {
 	case strings.Contains(problem, "dial tcp"):
 		s.Reason = parser.ReasonUnreachable
 	}
-	return s, isCall && s.Reason != ""
+	return isCall && s.Reason != ""
 }
 
 func isClientTrace(ev *event.Event) bool {

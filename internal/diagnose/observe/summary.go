@@ -28,8 +28,7 @@ func NeedsWhole(ev *event.Event) bool {
 // IsChange reports whether an audit record is of a write that can set off an incident.
 func IsChange(ev *event.Event) bool {
 	if r := ev.Request; IsWrite(r.Verb) && r.Status < http.StatusMultipleChoices {
-		_, isChange := signOfWrite(r)
-		return isChange
+		return new(words).readWrite(r)
 	}
 	return false
 }
@@ -55,7 +54,7 @@ func StepsOfSummary(ev *event.Event) iter.Seq[int64] {
 // AddSummary puts what a summary shows of one step into a batch, as its records would have.
 func (o *Observer) AddSummary(b *Batch, ev *event.Event, step int64) {
 	o.Seen.Audit = true
-	w := o.witnessOf(ev)
+	w := *o.witnessOf(ev)
 	w.Role = APIServer
 	part := &Activity{Witness: w, IsAudit: true, Step: step}
 	inStep := summaryOfStep{ev.Summary, SpanOfStep(step)}
@@ -76,10 +75,9 @@ func (o *Observer) AddSummary(b *Batch, ev *event.Event, step int64) {
 }
 
 func (b *Batch) addActivity(part *Activity) {
-	a := b.activityOf(logOfStep{part.Witness, part.IsAudit, part.Step})
-	rows := a.rows()
+	a := b.activityOf(&part.Witness, part.IsAudit, part.Step)
 	a.add(part)
-	b.bytes += rowBytes * (a.rows() - rows)
+	b.noteGrowth(a)
 }
 
 // A summaryOfStep is the part of a summary that lies in one step.
@@ -192,13 +190,13 @@ func servedLoad(verb string, requests int) *Load {
 }
 
 // addRestOfSample counts the traffic of the records that a sample stands for besides itself.
-func (o *Observer) addRestOfSample(b *Batch, w Witness, ev *event.Event, span Span) {
+func (o *Observer) addRestOfSample(b *Batch, a *Activity, ev *event.Event, end time.Time) {
 	if !ev.EndsRequest() {
 		return
 	}
 	others := plausible(ev.Count) - 1
-	one := &Activity{Witness: w, IsAudit: true, Step: StepOf(span.End)}
-	o.noteActivity(one, ev, span)
+	one := &Activity{Witness: a.Witness, IsAudit: true, Step: a.Step}
+	o.noteActivity(one, ev, end)
 	one.close()
 	one.Healthy *= others
 	for second := range one.Audited {

@@ -173,11 +173,17 @@ func roleOf(ev *event.Event, named Role) Role {
 	case named != Unknown && !named.IsStore():
 		return named
 	}
-	return cmp.Or(roleOfPrefix(ev.Prefix), roleOfLine(ev, isKlog), Unknown)
+	if role := roleOfPrefix(ev.Prefix); role != "" {
+		return role
+	}
+	return roleOfLine(ev, isKlog)
 }
 
 // roleOfPrefix reads "Mar 11 08:14:27 cedar kubelet[3318]:" and "[pod/NAME/CONTAINER]".
 func roleOfPrefix(prefix string) Role {
+	if prefix == "" {
+		return ""
+	}
 	prefix = strings.TrimRight(prefix, " :")
 	program := prefix[strings.LastIndexAny(prefix, " /")+1:]
 	return roleOfName(strings.TrimPrefix(program, "microk8s.daemon-"))
@@ -196,31 +202,59 @@ func isEtcdLine(ev *event.Event) bool {
 var foldersOfEtcd = []string{"etcdmain", "etcdserver", "embed", "mvcc", "rafthttp", "raft", "wal", "snap", "backend", "membership", "v3rpc", "txn", "osutil"}
 
 func roleOfLine(ev *event.Event, isKlog bool) Role {
-	file, _, _ := strings.Cut(path.Base(ev.Caller), ":")
-	switch program := Role(ev.Field("program")); {
-	case ev.Kind == parser.KindProcessStart || ev.Kind == parser.KindShutdown:
-		if slices.Contains(Roles(), program) {
+	switch ev.Kind {
+	case parser.KindProcessStart, parser.KindShutdown:
+		if program := Role(ev.Field("program")); slices.Contains(Roles(), program) {
 			return program
 		}
-	case ev.Kind == parser.KindDatastoreSlow, ev.Kind == parser.KindDatastoreError && !isKlog:
+		return Unknown
+	case parser.KindDatastoreSlow:
 		return Datastore
-	case ev.Kind == parser.KindAPICallFailure, ev.Kind == parser.KindLeadershipLost, isClientTrace(ev), file == "leaderelection.go":
+	case parser.KindDatastoreError:
+		if !isKlog {
+			return Datastore
+		}
+	case parser.KindAPICallFailure, parser.KindLeadershipLost:
 		return OtherClient
-	case strings.HasPrefix(file, "kubelet"), strings.HasPrefix(file, "kuberuntime"), slices.Contains(filesOfKubelet, file):
-		return Kubelet
-	case slices.Contains(kindsOfAPIServer, ev.Kind), slices.Contains(filesOfAPIServer, file), ev.Field("logger") == "etcd-client":
+	case parser.KindVersion, parser.KindAdmissionPluginsLoaded, parser.KindAPIAdded, parser.KindAPISkipped, parser.KindQuotaEvaluatorAdded,
+		parser.KindClusterIPAllocated, parser.KindEndpointsReset, parser.KindWebhookFailure, parser.KindUncleanRestart:
+		return APIServer // whatever its file is called
+	}
+	if isClientTrace(ev) {
+		return OtherClient
+	}
+	if role := roleOfFile(ev.Caller); role != "" {
+		return role
+	}
+	if isUsuallyServers(ev.Kind) || ev.Field("logger") == "etcd-client" {
 		return APIServer
+	}
+	return Unknown
+}
+
+// isUsuallyServers reports whether a kind is an API server's, unless the file that logs it says otherwise.
+func isUsuallyServers(kind string) bool {
+	switch kind {
+	case parser.KindRequestTimeout, parser.KindHandlerTimeout, parser.KindHTTPRequest, parser.KindEtcdUnreachable, parser.KindWatchCacheBehind,
+		parser.KindKMSFailure, parser.KindTunnelFailure, parser.KindServerNotReady:
+		return true
+	}
+	return false
+}
+
+// roleOfFile reads a caller, such as "cacher.go:463".
+func roleOfFile(caller string) Role {
+	file, _, _ := strings.Cut(caller[strings.LastIndexByte(caller, '/')+1:], ":")
+	switch file {
+	case "leaderelection.go":
+		return OtherClient
+	case "remote_runtime.go", "remote_image.go", "pod_workers.go", "eviction_manager.go", "status_manager.go", "prober.go":
+		return Kubelet
+	case "status.go", "writers.go", "cacher.go", "finisher.go", "dispatcher.go", "available_controller.go", "remote_available_controller.go":
+		return APIServer
+	}
+	if strings.HasPrefix(file, "kubelet") || strings.HasPrefix(file, "kuberuntime") {
+		return Kubelet
 	}
 	return ""
 }
-
-var (
-	kindsOfAPIServer = []string{
-		parser.KindVersion, parser.KindAdmissionPluginsLoaded, parser.KindAPIAdded, parser.KindAPISkipped, parser.KindQuotaEvaluatorAdded,
-		parser.KindClusterIPAllocated, parser.KindEndpointsReset, parser.KindWebhookFailure, parser.KindRequestTimeout, parser.KindHandlerTimeout,
-		parser.KindHTTPRequest, parser.KindUncleanRestart, parser.KindEtcdUnreachable, parser.KindWatchCacheBehind,
-		parser.KindKMSFailure, parser.KindTunnelFailure, parser.KindServerNotReady,
-	}
-	filesOfAPIServer = []string{"status.go", "writers.go", "cacher.go", "finisher.go", "dispatcher.go", "available_controller.go", "remote_available_controller.go"}
-	filesOfKubelet   = []string{"remote_runtime.go", "remote_image.go", "pod_workers.go", "eviction_manager.go", "status_manager.go", "prober.go"}
-)

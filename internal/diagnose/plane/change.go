@@ -8,7 +8,6 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
-	"github.com/klogtrace/klogtrace/internal/diagnose/request"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -70,8 +69,6 @@ func (p *Plane) noteChange(s *observe.Sign) {
 		p.addOnce(&Change{Time: s.End, Kind: observe.ChangeHandover, Server: s.Server, Text: "etcd's leader handed over"})
 	case parser.KindFlag:
 		p.noteFlag(s)
-	case parser.KindAPIAdded:
-		p.noteAPI(s)
 	}
 }
 
@@ -86,19 +83,6 @@ func (p *Plane) addOnce(c *Change) {
 		}
 	}
 	p.Changes = append(p.Changes, c)
-}
-
-// noteAPI tells a new API group from those that a server adds at its start, and again at each change of a CRD.
-func (p *Plane) noteAPI(s *observe.Sign) {
-	const mostAPIs = 2000
-	if p.knownAPIs[s.Subject] || !request.IsExtensionGroup(s.Subject) || len(p.knownAPIs) >= mostAPIs {
-		return
-	}
-	p.knownAPIs[s.Subject] = true
-	// Only a log that has the server's start shows which groups there were already.
-	if !p.processOf(s.Witness).Started.IsZero() && !p.IsSettling(s.Machine, s.Span) {
-		p.addOnce(&Change{Time: s.End, Kind: observe.ChangeAPI, Subject: s.Subject, Text: "The API " + s.Subject + " was installed", Deed: observe.Created})
-	}
 }
 
 func (p *Plane) noteMassDeletions(step int64) {

@@ -32,7 +32,7 @@ type Plane struct {
 	sharedAudit   map[string]bool
 	members       map[string]observe.Witness // by id
 	usesKine      map[string]bool            // by machine
-	knownAPIs     map[string]bool
+	installs
 	traffic
 	nodes
 }
@@ -41,13 +41,14 @@ type Plane struct {
 func New() *Plane {
 	return &Plane{
 		processes: map[processKey]*Process{}, roleOfLog: map[string]observe.Role{}, serverOfAudit: map[string]string{}, sharedAudit: map[string]bool{},
-		members: map[string]observe.Witness{}, usesKine: map[string]bool{}, knownAPIs: map[string]bool{},
-		traffic: newTraffic(), nodes: newNodes(),
+		members: map[string]observe.Witness{}, usesKine: map[string]bool{},
+		installs: newInstalls(), traffic: newTraffic(), nodes: newNodes(),
 	}
 }
 
 // Admit takes the next step. Its signs must be in order of time. Those of no known role are given that of their log.
 func (p *Plane) Admit(b *observe.Batch) {
+	earlierChanges := len(p.Changes)
 	for _, a := range b.Activities {
 		p.noteRole(a)
 		p.noteTraffic(a)
@@ -70,6 +71,8 @@ func (p *Plane) Admit(b *observe.Batch) {
 		p.noteAlive(a)
 		p.noteHeartbeats(a)
 	}
+	p.noteInstalls(b.Activities)
+	slices.SortStableFunc(p.Changes[earlierChanges:], func(a, b *Change) int { return a.Time.Compare(b.Time) })
 	for _, s := range b.Signs {
 		if s.Kind == parser.KindNodeNotReady {
 			p.noteLostNode(s, slices.ContainsFunc(p.APIServers(), func(machine string) bool { return p.HasHealthy(machine, s.Span) }))
@@ -79,7 +82,6 @@ func (p *Plane) Admit(b *observe.Batch) {
 		}
 	}
 	p.noteMassDeletions(b.Step)
-	p.forgetBefore(observe.SpanOfStep(b.Step).Start.Add(-limit.LookBack - limit.LookAhead))
 }
 
 func (p *Plane) noteRole(a *observe.Activity) {
@@ -93,7 +95,8 @@ func (p *Plane) noteRole(a *observe.Activity) {
 	}
 }
 
-func (p *Plane) forgetBefore(old time.Time) {
+// ForgetBefore lets go of what had ended by some time.
+func (p *Plane) ForgetBefore(old time.Time) {
 	const mostKept = 2000
 	abandoned := old.Add(-limit.Unattended)
 	p.Downtimes = slices.DeleteFunc(p.Downtimes, func(d *Downtime) bool { return d.End.Before(old) && (!d.Open || d.End.Before(abandoned)) })
@@ -102,6 +105,7 @@ func (p *Plane) forgetBefore(old time.Time) {
 	p.Downtimes = slices.Delete(p.Downtimes, 0, max(len(p.Downtimes)-mostKept, 0))
 	p.Absences = slices.Delete(p.Absences, 0, max(len(p.Absences)-mostKept, 0))
 	p.Changes = slices.Delete(p.Changes, 0, max(len(p.Changes)-mostKept, 0))
+	p.forgetServices(old)
 	p.forgetTraffic(old)
 	p.forgetNodes(old, abandoned)
 }

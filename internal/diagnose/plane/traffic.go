@@ -218,13 +218,7 @@ func (p *Plane) Quick(machine string, s observe.Span) Reading {
 func (p *Plane) read(machine string, s observe.Span, ticksOf func(*pulse) *observe.Ticks) (r Reading) {
 	s = observe.EndingAt(s.End, min(s.Duration(), limit.LookBack))
 	first, last := observe.TickOf(s.Start), observe.TickOf(s.End)
-	previous, longest := first, [2]int64{first, first}
-	reach := func(tick int64) {
-		if tick-previous > longest[1]-longest[0] {
-			longest = [2]int64{previous, tick}
-		}
-		previous = tick
-	}
+	gaps := longestGap{first, first, first}
 	logs := p.logsOf(machine)
 	for step := first / observe.TicksPerStep; step <= last/observe.TicksPerStep; step++ {
 		var ticks observe.Ticks
@@ -233,19 +227,24 @@ func (p *Plane) read(machine string, s observe.Span, ticksOf func(*pulse) *obser
 				ticks.Add(ticksOf(found))
 			}
 		}
-		if ticks == (observe.Ticks{}) {
-			continue
-		}
-		for tick := max(first, step*observe.TicksPerStep); tick <= min(last, (step+1)*observe.TicksPerStep-1); tick++ {
-			if ticks.Has(tick) {
-				r.Beats++
-				reach(tick)
-			}
+		for tick := range ticks.Between(step, first, last) {
+			r.Beats++
+			gaps.reach(tick)
 		}
 	}
-	reach(last)
-	r.Silence = observe.Span{Start: timeOfTick(longest[0]), End: timeOfTick(longest[1])}
+	gaps.reach(last)
+	r.Silence = observe.Span{Start: timeOfTick(gaps.from), End: timeOfTick(gaps.to)}
 	return r
+}
+
+// A longestGap is found among ticks that come in order.
+type longestGap struct{ from, to, latest int64 }
+
+func (g *longestGap) reach(tick int64) {
+	if tick-g.latest > g.to-g.from {
+		g.from, g.to = g.latest, tick
+	}
+	g.latest = tick
 }
 
 func timeOfTick(tick int64) time.Time { return time.UnixMilli(tick * limit.Tick.Milliseconds()).UTC() }

@@ -20,7 +20,7 @@ func fold(requests []*Request, blocks []*observe.Record) (internal []*Request) {
 	byServer := observe.GroupBy(blocks, func(b *observe.Record) string { return b.Server })
 	byID := observe.GroupBy(blocks, func(b *observe.Record) string { return b.Request.AuditID })
 	delete(byID, "")
-	traced := observe.Only(requests, func(r *Request) bool { return r.Trace != nil })
+	traced := observe.Only(requests, func(r *Request) bool { return r.Trace != nil && (!r.Trace.NestsSpans || byID[r.AuditID] != nil) })
 	// A request that lies within another takes its blocks first.
 	slices.SortStableFunc(traced, func(a, b *Request) int { return a.Trace.End.Compare(b.Trace.End) })
 	taken := make(map[*observe.Record]bool)

@@ -16,7 +16,10 @@ func Join(records []*observe.Record, hungUp map[string]*observe.Cover) (requests
 	if len(records) == 0 {
 		return nil
 	}
-	bySource := observe.GroupBy(records, func(r *observe.Record) observe.Source { return r.Source })
+	var bySource [observe.SourceCount][]*observe.Record
+	for _, r := range records {
+		bySource[r.Source] = append(bySource[r.Source], r)
+	}
 	for _, alike := range bySource {
 		slices.SortFunc(alike, func(a, b *observe.Record) int {
 			if order := a.End.Compare(b.End); order != 0 {
@@ -31,7 +34,7 @@ func Join(records []*observe.Record, hungUp map[string]*observe.Cover) (requests
 	requests = append(requests, fold(requests, bySource[observe.FromBlock])...)
 	for _, r := range requests {
 		r.settleClass()
-		r.excuseHangUp(hungUp[r.Machine])
+		r.excuseHangUp(hungUp)
 	}
 	slices.SortFunc(requests, Compare)
 	return requests
@@ -41,7 +44,14 @@ func joinSource(requests []*Request, records []*observe.Record) []*Request {
 	if len(records) == 0 {
 		return requests
 	}
-	known := newIndex(requests)
+	source := records[0].Source
+	if len(requests) == 0 && source != observe.FromHandlerTimeout { // there is nothing to join them to
+		for _, record := range records {
+			requests = append(requests, newRequest(record))
+		}
+		return requests
+	}
+	known := newIndex(requests, source)
 	counted := countedByStep(requests)
 	latest := make(map[string]*Request) // by machine
 	for _, record := range records {
@@ -53,7 +63,7 @@ func joinSource(requests []*Request, records []*observe.Record) []*Request {
 		}
 		r := latest[record.Machine]
 		// One timeout prints several such lines.
-		repeats := record.Source == observe.FromHandlerTimeout && r != nil && record.End.Sub(r.Records[len(r.Records)-1].End) < limit.SameMoment
+		repeats := source == observe.FromHandlerTimeout && r != nil && record.End.Sub(r.Records[len(r.Records)-1].End) < limit.SameMoment
 		if !repeats {
 			r = known.find(record)
 		}
@@ -69,11 +79,11 @@ func joinSource(requests []*Request, records []*observe.Record) []*Request {
 }
 
 // excuseHangUp clears a request whose client left at once. The server logs that as it logs a timeout.
-func (r *Request) excuseHangUp(hungUp *observe.Cover) {
+func (r *Request) excuseHangUp(hungUp map[string]*observe.Cover) {
 	if !r.TimedOut || r.Slow || r.Audit != nil && r.Audit.Failed {
 		return
 	}
-	if r.Audit != nil || hungUp.Touches(r.Widened(limit.SameMoment)) {
+	if r.Audit != nil || hungUp[r.Machine].Touches(r.Widened(limit.SameMoment)) {
 		r.Failed = false
 		r.TimedOut = false
 	}
@@ -85,16 +95,19 @@ type index struct {
 	all                     []*Request
 }
 
-func newIndex(requests []*Request) *index {
-	all := observe.Only(requests, func(r *Request) bool { return !r.Records[0].Surplus })
-	slices.SortStableFunc(all, func(a, b *Request) int { return a.End.Compare(b.End) })
-	x := &index{
-		byID:      observe.GroupBy(all, func(r *Request) string { return r.AuditID }),
-		byPath:    observe.GroupBy(all, func(r *Request) string { return r.Records[0].Path() }),
-		byMachine: observe.GroupBy(all, func(r *Request) string { return r.Machine }),
-		all:       all,
+// newIndex makes the lists that the records of one source are looked up in.
+func newIndex(requests []*Request, source observe.Source) *index {
+	x := &index{all: observe.Only(requests, func(r *Request) bool { return !r.Records[0].Surplus })}
+	slices.SortStableFunc(x.all, func(a, b *Request) int { return a.End.Compare(b.End) })
+	switch source {
+	case observe.FromWebhook:
+	case observe.FromHandlerTimeout:
+		x.byMachine = observe.GroupBy(x.all, func(r *Request) string { return r.Machine })
+	default:
+		x.byID = observe.GroupBy(x.all, func(r *Request) string { return r.AuditID })
+		x.byPath = observe.GroupBy(x.all, func(r *Request) string { return r.Records[0].Path() })
+		delete(x.byID, "")
 	}
-	delete(x.byID, "")
 	return x
 }
 
@@ -141,12 +154,26 @@ func (r *Request) mayHaveFailedAt(failure observe.Signal) bool {
 }
 
 // nearest returns the request that fits and ends nearest to a time, or nil.
-func nearest(byEnd []*Request, at time.Time, within time.Duration, fits func(*Request) bool) (found *Request) {
+func nearest(byEnd []*Request, at time.Time, within time.Duration, fits func(*Request) bool) *Request {
 	const maxLooks = 32
 	i, _ := slices.BinarySearchFunc(byEnd, at, func(r *Request, at time.Time) int { return r.End.Compare(at) })
-	for _, r := range byEnd[max(i-maxLooks, 0):min(i+maxLooks, len(byEnd))] {
-		if distance := r.End.Sub(at).Abs(); distance < within && fits(r) {
+	earlier, later := byEnd[max(i-maxLooks, 0):i], byEnd[i:min(i+maxLooks, len(byEnd))]
+	var found *Request
+	for _, r := range slices.Backward(earlier) {
+		distance := at.Sub(r.End)
+		if distance > within || distance == within && found == nil {
+			break
+		}
+		if fits(r) {
 			found, within = r, distance
+		}
+	}
+	for _, r := range later {
+		if r.End.Sub(at) >= within {
+			break
+		}
+		if fits(r) {
+			return r
 		}
 	}
 	return found

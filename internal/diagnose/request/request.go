@@ -32,14 +32,21 @@ type Request struct {
 	Class, Webhook string
 
 	Internal, Slow, Failed, TimedOut, LeaderLease bool
+
+	took time.Duration
 }
 
 func newRequest(first *observe.Record) *Request {
-	r := &Request{
-		Request: first.Request, Span: first.Span, Server: first.Server, Machine: first.Machine,
-		Count: 1 + first.Others, Time: first.Duration() + first.OthersTime, Internal: first.Source == observe.FromBlock,
-	}
-	r.Slow = first.Source == observe.FromTrace || !first.Request.LongRunning() && first.Duration() > parser.SlowAfter
+	r := new(Request)
+	r.Request = first.Request
+	r.Span = first.Span
+	r.Server = first.Server
+	r.Machine = first.Machine
+	r.took = first.Duration()
+	r.Count = 1 + first.Others
+	r.Time = r.took + first.OthersTime
+	r.Internal = first.Source == observe.FromBlock
+	r.Slow = first.Source == observe.FromTrace || !first.Request.LongRunning() && r.took > parser.SlowAfter
 	r.add(first)
 	return r
 }
@@ -62,20 +69,30 @@ func (r *Request) add(record *observe.Record) {
 	}
 }
 
+// MarkRecordsJudged keeps its records from being joined again.
+func (r *Request) MarkRecordsJudged() {
+	for _, record := range r.Records {
+		record.Judged = true
+	}
+	for _, block := range r.Blocks {
+		block.Judged = true
+	}
+}
+
 func (r *Request) has(source observe.Source) bool {
 	return slices.ContainsFunc(r.Records, func(record *observe.Record) bool { return record.Source == source })
 }
 
 // Compare orders requests by their starts.
 func Compare(a, b *Request) int {
-	if order := observe.CompareSpans(a.Span, b.Span); order != 0 {
+	if order := a.Start.Compare(b.Start); order != 0 {
 		return order
 	}
-	return a.Records[0].Entry.Compare(&b.Records[0].Entry)
+	return cmp.Or(a.End.Compare(b.End), a.Records[0].Entry.Compare(&b.Records[0].Entry))
 }
 
 // Duration returns how long the request took.
-func (r *Request) Duration() time.Duration { return r.Span.Duration() }
+func (r *Request) Duration() time.Duration { return r.took }
 
 // ShareOf returns which share of the request's time a part is.
 func (r *Request) ShareOf(part time.Duration) float64 {
@@ -116,9 +133,14 @@ func (r *Request) Spent() observe.Spent {
 
 // Telling returns the record with the request's error, or else the one that says where its time went.
 func (r *Request) Telling() *observe.Record {
-	for _, records := range [][]*observe.Record{r.Records, r.Blocks} {
-		if i := slices.IndexFunc(records, func(record *observe.Record) bool { return record.Signal.Kind != "" }); i >= 0 {
-			return records[i]
+	for _, record := range r.Records {
+		if record.Signal.Kind != "" {
+			return record
+		}
+	}
+	for _, block := range r.Blocks {
+		if block.Signal.Kind != "" {
+			return block
 		}
 	}
 	return r.Timed
@@ -131,7 +153,7 @@ func (r *Request) Signal() observe.Signal { return r.Telling().Signal }
 // more than an audit record does, but begins only after the queue.
 func (r *Request) settleClass() {
 	r.Timed = cmp.Or(r.Trace, r.Records[0])
-	if !r.namesItsTime(r.Timed) {
+	if len(r.Records)+len(r.Blocks) > 1 && !r.namesItsTime(r.Timed) {
 		naming := observe.Only(slices.Concat(r.Blocks, r.Records), r.namesItsTime)
 		inWebhook := observe.Only(naming, func(record *observe.Record) bool { return record.Cause.Class == parser.ClassWebhook })
 		r.Timed = slices.Concat(inWebhook, naming, []*observe.Record{r.Timed})[0]
