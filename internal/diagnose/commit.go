@@ -81,10 +81,14 @@ func (e *Engine) asks(span Span, server string, request *parser.Request) bool {
 	return e.options.Asked == nil || e.options.Asked(span, server, request)
 }
 
+func (e *Engine) asksRequest(r *cause.Request) bool {
+	return e.options.Asked == nil || e.options.Asked(r.Span, r.Server, new(r.Described()))
+}
+
 func (e *Engine) isAsked(f *cause.Finding) bool {
 	switch {
 	case f.Request != nil:
-		return e.asks(f.Span, f.Request.Server, &f.Request.Request.Request)
+		return e.asksRequest(f.Request)
 	case f.Sign != nil:
 		return e.asks(f.Span, f.Sign.Server, nil)
 	}
@@ -102,12 +106,12 @@ func hasFailed(r *cause.Request) bool { return r.Failed || isRefusal(r) }
 func (e *Engine) report(r *cause.Request, inc *tracked) {
 	e.totals.addRequest(r, e.options.Live)
 	notable := r.Slow || hasFailed(r) || r.Internal
-	if e.options.OnRequest == nil || !notable || r.Count == 0 || !e.asks(r.Span, r.Server, &r.Request.Request) {
+	if e.options.OnRequest == nil || !notable || r.Count == 0 || !e.asksRequest(r) {
 		return
 	}
 	telling := r.Telling()
 	out := &Request{
-		Request: r.Request.Request, Span: r.Span, Server: r.Server, Count: r.Count, Time: r.Time,
+		Request: r.Described(), Span: r.Span, Server: r.Server, Count: r.Count, Time: r.Time,
 		Internal: r.Internal, Slow: r.Slow, Failed: hasFailed(r), TimedOut: r.TimedOut, LeaderLease: r.LeaderLease,
 		Class: r.Class, Webhook: r.Webhook, Listed: r.Listed(), Error: telling.Error, Entries: []Entry{telling.Entry},
 	}

@@ -49,7 +49,7 @@ func TestThinningKeepsCountsAndRuns(t *testing.T) {
 		var w window
 		requests, lines := burstSpans(seed, map[bool]time.Duration{true: 3 * time.Second}[slow]), burstSpans(seed, 0)
 		for i := range requests {
-			w.judged = append(w.judged, &cause.Request{Request: &request.Request{Span: requests[i], Count: 1, Slow: slow}, Judged: true})
+			w.judged = append(w.judged, &cause.Request{Request: &request.Request{Request: new(parser.Request), Span: requests[i], Count: 1, Slow: slow}, Judged: true})
 			w.signs = append(w.signs, &observe.Sign{Signal: observe.Signal{Kind: parser.KindWebhookFailure}, Span: lines[i], Count: 1})
 		}
 		w.thin(later)

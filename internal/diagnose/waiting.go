@@ -82,6 +82,10 @@ func (w *waiting) take(step int64) *observe.Batch {
 	const emptyBytes = 400
 	all := &observe.Batch{Step: step}
 	add := func(part *observe.Batch) {
+		if len(all.Activities) == 0 {
+			all = part
+			return
+		}
 		all.Records = append(all.Records, part.Records...)
 		all.Signs = append(all.Signs, part.Signs...)
 		all.Activities = append(all.Activities, part.Activities...)

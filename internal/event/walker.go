@@ -13,8 +13,9 @@ import (
 type walker struct {
 	visitor visitor
 
-	out  []byte
-	keys rawjson.Keys
+	out   []byte
+	keys  rawjson.Keys
+	clock clock
 }
 
 // A visitor sees every key, whether or not it has a value.
@@ -206,7 +207,7 @@ func (w *walker) flag(key string, isSet *bool) {
 func (w *walker) time(key string, t *time.Time) {
 	// An event's own time comes first, and is written whatever it is.
 	if !w.visits(key, t, Fixed) && (!t.IsZero() || key == "time") {
-		w.out = append(t.UTC().AppendFormat(append(w.appendKey(key), '"'), time.RFC3339Nano), '"')
+		w.out = append(w.clock.append(append(w.appendKey(key), '"'), *t), '"')
 	}
 }
 

@@ -18,11 +18,8 @@ import (
 var freezes = newFact(func(s *Scene) map[string]*observe.Cover {
 	spans := make(map[string][]observe.Span)
 	since := s.Now.Start.Add(-limit.HarmWindow)
-	recent := s.requestsThat(func(r *Request) bool {
-		return r.Slow && r.End.After(since) && s.silenceDuring(r).Duration() >= limit.ShortestSilence
-	})
-	for machine, slow := range observe.GroupBy(recent, machineOf) {
-		for silence, waiting := range observe.GroupBy(slow, s.silenceDuring) {
+	for machine, slow := range observe.GroupBy(s.requestsThat(func(r *Request) bool { return r.Slow && r.End.After(since) }), machineOf) {
+		for silence, waiting := range s.bySilence(slow) {
 			caught := observe.Only(waiting, func(r *Request) bool { return silence.Start.Sub(r.Start) <= limit.SameMoment })
 			if len(caught) < 2 || 2*len(caught) < len(waiting) || waitedInTurn(caught) {
 				continue
@@ -39,6 +36,17 @@ var freezes = newFact(func(s *Scene) map[string]*observe.Cover {
 	}
 	return observe.Covers(spans)
 })
+
+// bySilence groups the requests that had a silence long enough to be a stop.
+func (s *Scene) bySilence(requests []*Request) map[observe.Span][]*Request {
+	groups := make(map[observe.Span][]*Request)
+	for _, r := range requests {
+		if silence := s.silenceDuring(r); silence.Duration() >= limit.ShortestSilence {
+			groups[silence] = append(groups[silence], r)
+		}
+	}
+	return groups
+}
 
 // silenceDuring returns the longest part of a request's time in which its server showed no sign of life.
 func (s *Scene) silenceDuring(r *Request) observe.Span {

@@ -71,6 +71,10 @@ func (b *Batch) Close() {
 
 // Take moves the observations of another batch into this one.
 func (b *Batch) Take(other *Batch) {
+	if len(b.Activities) == 0 && b.Step == other.Step && b.recordsOfOneSource == other.recordsOfOneSource && other.activities != nil {
+		*b = *other // it is the first of its step, and still open
+		return
+	}
 	other.Close()
 	for _, theirs := range other.Activities {
 		a := b.activityOf(&theirs.Witness, theirs.IsAudit, theirs.Step)

@@ -86,11 +86,13 @@ func (p *Plane) addOnce(c *Change) {
 }
 
 func (p *Plane) noteMassDeletions(step int64) {
-	for _, l := range p.Loads(step, step) {
+	deleters := observe.Only(p.listedLoads[step], func(l *observe.Load) bool { return l.Deletes >= limit.MassDeletion && !l.IsKubernetes() })
+	slices.SortFunc(deleters, busiestFirst)
+	for _, l := range deleters {
 		isNew := !slices.ContainsFunc(p.Changes, func(c *Change) bool {
 			return c.Kind == observe.ChangeMassDeletion && c.Who == l.User && l.Start.Sub(c.Time) < limit.HarmWindow
 		})
-		if l.Deletes >= limit.MassDeletion && !l.IsKubernetes() && isNew {
+		if isNew {
 			text := fmt.Sprintf("%d objects deleted within %s", l.Deletes, limit.Step)
 			p.Changes = append(p.Changes, &Change{Time: l.End, Kind: observe.ChangeMassDeletion, Who: l.User, Text: text, Deed: observe.Deleted})
 		}

@@ -126,17 +126,6 @@ func (p *Plane) MachineOf(log string) string {
 	return log
 }
 
-// logsOf returns the names that a machine's logs go by.
-func (p *Plane) logsOf(machine string) []string {
-	logs := []string{machine}
-	for audit, server := range p.serverOfAudit {
-		if server == machine && audit != machine && !p.sharedAudit[audit] {
-			logs = append(logs, audit)
-		}
-	}
-	return logs
-}
-
 // ServerOn returns the name of the API server on a machine, or the name that is given if none is known.
 func (p *Plane) ServerOn(machine, otherwise string) string {
 	if server := p.Process(observe.APIServer, p.MachineOf(machine)); server != nil {

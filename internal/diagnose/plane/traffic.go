@@ -12,7 +12,7 @@ import (
 
 // traffic is what the API servers did in the recent steps.
 type traffic struct {
-	pulses map[pulseKey]*pulse
+	pulses map[string]map[int64]*pulse                // by machine and step
 	loads  map[int64]map[observe.Client]*observe.Load // by step
 	// listedLoads has the same loads, in a form that is quicker to add up.
 	listedLoads map[int64][]*observe.Load
@@ -20,11 +20,6 @@ type traffic struct {
 	firstServed map[string]time.Time
 	// auditMachines is the machine of each audit log.
 	auditMachines map[string]string
-}
-
-type pulseKey struct {
-	machine string
-	step    int64
 }
 
 // A pulse is one step of one machine's API server.
@@ -36,17 +31,32 @@ type pulse struct {
 
 func newTraffic() traffic {
 	return traffic{
-		pulses: map[pulseKey]*pulse{}, loads: map[int64]map[observe.Client]*observe.Load{}, listedLoads: map[int64][]*observe.Load{},
+		pulses: map[string]map[int64]*pulse{}, loads: map[int64]map[observe.Client]*observe.Load{}, listedLoads: map[int64][]*observe.Load{},
 		firstServed: map[string]time.Time{}, auditMachines: map[string]string{},
 	}
 }
 
 func (t *traffic) pulseOf(machine string, step int64) *pulse {
-	key := pulseKey{machine, step}
-	if t.pulses[key] == nil {
-		t.pulses[key] = new(pulse)
+	steps := t.pulses[machine]
+	if steps == nil {
+		steps = make(map[int64]*pulse)
+		t.pulses[machine] = steps
 	}
-	return t.pulses[key]
+	if steps[step] == nil {
+		steps[step] = new(pulse)
+	}
+	return steps[step]
+}
+
+// pulsesOf returns the pulses of each name that a machine's logs go by. An audit log is often saved under another.
+func (p *Plane) pulsesOf(machine string) []map[int64]*pulse {
+	logs := []map[int64]*pulse{p.pulses[machine]}
+	for audit, server := range p.serverOfAudit {
+		if server == machine && audit != machine && !p.sharedAudit[audit] {
+			logs = append(logs, p.pulses[audit])
+		}
+	}
+	return logs
 }
 
 func (t *traffic) noteTraffic(a *observe.Activity) {
@@ -93,7 +103,10 @@ func (t *traffic) noteLoad(step int64, l *observe.Load) {
 
 func (t *traffic) forgetTraffic(old time.Time) {
 	oldest := observe.StepOf(old)
-	maps.DeleteFunc(t.pulses, func(key pulseKey, _ *pulse) bool { return key.step < oldest })
+	maps.DeleteFunc(t.pulses, func(_ string, steps map[int64]*pulse) bool {
+		maps.DeleteFunc(steps, func(step int64, _ *pulse) bool { return step < oldest })
+		return len(steps) == 0
+	})
 	maps.DeleteFunc(t.loads, func(step int64, _ map[observe.Client]*observe.Load) bool { return step < oldest })
 	maps.DeleteFunc(t.listedLoads, func(step int64, _ []*observe.Load) bool { return step < oldest })
 }
@@ -172,9 +185,9 @@ func (t *traffic) WasServedBefore(user string, at time.Time) bool {
 // Audited counts the requests that the server on a machine ended in the seconds of a span.
 func (p *Plane) Audited(machine string, s observe.Span) (count int) {
 	first := max(s.Start.Unix(), s.End.Add(-2*limit.LookBack).Unix(), 0)
-	for _, log := range p.logsOf(machine) {
+	for _, log := range p.pulsesOf(machine) {
 		for second := first; second <= s.End.Unix(); second++ {
-			if found := p.pulses[pulseKey{log, observe.StepOf(time.Unix(second, 0))}]; found != nil {
+			if found := log[observe.StepOf(time.Unix(second, 0))]; found != nil {
 				count += found.audited[second%int64(len(found.audited))]
 			}
 		}
@@ -187,9 +200,9 @@ func (p *Plane) Audited(machine string, s observe.Span) (count int) {
 func (p *Plane) HasHealthy(machine string, s observe.Span) bool {
 	last := observe.StepOf(s.End)
 	first := max(observe.StepOf(s.Start), last-2*int64(limit.LookBack/limit.Step))
-	for _, log := range p.logsOf(machine) {
+	for _, log := range p.pulsesOf(machine) {
 		for step := last; step >= first; step-- {
-			if found := p.pulses[pulseKey{log, step}]; found != nil && found.healthy > 0 {
+			if found := log[step]; found != nil && found.healthy > 0 {
 				return true
 			}
 		}
@@ -219,11 +232,11 @@ func (p *Plane) read(machine string, s observe.Span, ticksOf func(*pulse) *obser
 	s = observe.EndingAt(s.End, min(s.Duration(), limit.LookBack))
 	first, last := observe.TickOf(s.Start), observe.TickOf(s.End)
 	gaps := longestGap{first, first, first}
-	logs := p.logsOf(machine)
+	logs := p.pulsesOf(machine)
 	for step := first / observe.TicksPerStep; step <= last/observe.TicksPerStep; step++ {
 		var ticks observe.Ticks
 		for _, log := range logs {
-			if found := p.pulses[pulseKey{log, step}]; found != nil {
+			if found := log[step]; found != nil {
 				ticks.Add(ticksOf(found))
 			}
 		}

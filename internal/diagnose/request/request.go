@@ -15,7 +15,10 @@ import (
 // A Request is one slow, failed or refused request, with all that the logs say of it.
 // A trace that belongs to no request is one too, and is marked Internal.
 type Request struct {
-	parser.Request
+	// Request is that of its first record. AuditID and Status are from any.
+	*parser.Request
+	AuditID string
+	Status  int
 	observe.Span
 	Server, Machine string
 	// Count and Time are what it counts for in a sum. That is 1 and its own time, except in a flood.
@@ -38,7 +41,7 @@ type Request struct {
 
 func newRequest(first *observe.Record) *Request {
 	r := new(Request)
-	r.Request = first.Request
+	r.Request = &first.Request
 	r.Span = first.Span
 	r.Server = first.Server
 	r.Machine = first.Machine
@@ -89,6 +92,14 @@ func Compare(a, b *Request) int {
 		return order
 	}
 	return cmp.Or(a.End.Compare(b.End), a.Records[0].Entry.Compare(&b.Records[0].Entry))
+}
+
+// Described returns what its records say of it, as an event would.
+func (r *Request) Described() parser.Request {
+	described := *r.Request
+	described.AuditID = r.AuditID
+	described.Status = r.Status
+	return described
 }
 
 // Duration returns how long the request took.
