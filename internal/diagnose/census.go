@@ -9,8 +9,8 @@ import (
 
 const stepsBack = int64(limit.LookBack / limit.Step)
 
-// A census tells news from more of the same. A sort of observation is news when it first
-// comes, when it comes much more often than before, and when a frequent one stops.
+// A census tells news from more of the same. A sort of observation is news when it comes and
+// is rare, when it comes much more often than before, and when it stops and is frequent.
 type census struct {
 	rates map[sort]*rate
 	steps int64 // counted so far
@@ -37,22 +37,21 @@ type rate struct {
 
 // count takes the next step, and reports whether it has news.
 func (c *census) count(b *observe.Batch) (hasNews bool) {
-	known := len(c.rates)
 	for _, r := range b.Records {
 		c.add(sort{r.Server, r.Signal.Kind, r.Webhook, r.Cause.Class, r.Request.Status, r.Failed}, 1+r.Others)
 	}
 	for _, s := range b.Signs {
-		c.add(sort{server: s.Server, kind: s.Kind, subject: s.Subject, class: s.Reason, failed: s.Fatal}, s.Count)
+		c.add(sort{server: s.Server, kind: s.Kind, subject: s.Subject, class: s.Reason}, s.Count)
 	}
 	for _, a := range b.Activities {
 		if a.Healthy > 0 { // a flood has no other requests, and a frozen server has none
 			c.add(sort{server: a.Server}, a.Healthy)
 		}
 	}
-	hasNews = len(c.rates) > known
 	c.steps++
 	maps.DeleteFunc(c.rates, func(_ sort, r *rate) bool {
-		hasNews = r.endStep(min(c.steps, stepsBack)) || hasNews
+		hasNews = r.isNews() || hasNews
+		r.endStep(min(c.steps, stepsBack))
 		return r.unseen > stepsBack
 	})
 	return hasNews
@@ -67,19 +66,27 @@ func (c *census) add(of sort, count int) {
 	r.now += float64(count)
 }
 
-// endStep makes the step one of those that the usual rate is the mean of, and reports whether it was news.
-func (r *rate) endStep(steps int64) (isNews bool) {
-	const frequent = 10 // at this rate, a step has none by chance less than once a day
+// isNews judges the step that is being counted.
+func (r *rate) isNews() bool {
+	// These are counts in a step. At the second, a step has none by chance less than once a day.
+	const rare, frequent = 0.5, 10
 	r.excess = max(r.excess+r.now-limit.Surge*r.usual, 0)
-	isNews = r.excess >= limit.Failures || r.now == 0 && r.usual >= frequent
-	if isNews {
+	if r.excess >= limit.Failures {
 		r.excess = 0
+		return true
 	}
+	if r.now == 0 {
+		return r.usual >= frequent
+	}
+	return r.usual < rare
+}
+
+// endStep makes the step one of those that the usual rate is the mean of.
+func (r *rate) endStep(steps int64) {
 	r.unseen++
 	if r.now > 0 {
 		r.unseen = 0
 	}
 	r.usual += (r.now - r.usual) / float64(steps)
 	r.now = 0
-	return isNews
 }

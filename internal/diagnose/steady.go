@@ -23,7 +23,7 @@ func (e *Engine) isSteady() bool {
 func (e *Engine) mayPostpone(step int64) bool {
 	w := &e.window
 	switch {
-	case !e.options.Live, step%stepsAtOnce == 0, w.size() <= limit.BusyWindow, !e.isSteady():
+	case !e.options.Live, step%stepsAtOnce == 0, !w.isCrowded(), !e.isSteady():
 		return false
 	case w.unresolved, e.tracker.mayResolveBy(observe.SpanOfStep(step).End):
 		return false

@@ -32,7 +32,9 @@ type window struct {
 
 func (w *window) isBusy() bool { return len(w.ahead) > 0 || w.unresolved }
 
-func (w *window) size() int { return len(w.records) + len(w.judged) + len(w.signs) }
+func (w *window) isCrowded() bool {
+	return len(w.records)+len(w.judged)+len(w.signs) > limit.BusyWindow
+}
 
 func (e *Engine) admit(b *observe.Batch) {
 	w := &e.window
@@ -43,12 +45,12 @@ func (e *Engine) admit(b *observe.Batch) {
 		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Server, b.Server), cmp.Compare(a.Role, b.Role), a.End.Compare(b.End))
 	})
 	e.plane.Admit(b)
+	if e.options.Live && e.census.count(b) {
+		e.lastNews = b.Step
+	}
 	b.Signs = slices.DeleteFunc(b.Signs, isOnlyForThePlane)
 	if len(b.Activities) == 0 {
 		return
-	}
-	if e.options.Live && e.census.count(b) {
-		e.lastNews = b.Step
 	}
 	for _, r := range b.Records {
 		r.Admitted = b.Step

@@ -40,9 +40,14 @@ var freezes = newFact(func(s *Scene) map[string]*observe.Cover {
 // bySilence groups the requests that had a silence long enough to be a stop.
 func (s *Scene) bySilence(requests []*Request) map[observe.Span][]*Request {
 	groups := make(map[observe.Span][]*Request)
-	for _, r := range requests {
-		if silence := s.silenceDuring(r); silence.Duration() >= limit.ShortestSilence {
-			groups[silence] = append(groups[silence], r)
+	for _, together := range observe.Runs(requests, limit.Tick) {
+		if len(together.Items) == 1 { // it can share its silence with none
+			continue
+		}
+		for _, r := range together.Items {
+			if silence := s.silenceDuring(r); silence.Duration() >= limit.ShortestSilence {
+				groups[silence] = append(groups[silence], r)
+			}
 		}
 	}
 	return groups
