@@ -35,8 +35,6 @@ type harmOfStep struct {
 	Slow, Failed, Lines, Writes int
 	Waited                      time.Duration
 	Weight                      float64
-	// Merged counts the slow requests that were not judged themselves. They raise no severity.
-	Merged int `json:"-"`
 	// Clients are a few of those whose writes failed.
 	Clients []string
 }
@@ -50,7 +48,6 @@ func (h *harm) add(f *cause.Finding, now observe.Span) {
 	weight := weightOf(f)
 	step.Weight += weight
 	h.Weight += weight
-	h.Peak = max(h.Peak, h.window().Weight)
 	if f.Request != nil && !f.Request.Internal {
 		h.Served = addName(h.Served, f.Machine)
 	}
@@ -68,7 +65,6 @@ func (h *harm) add(f *cause.Finding, now observe.Span) {
 }
 
 func (s *harmOfStep) addRequest(r *cause.Request) {
-	s.Merged += len(r.Merged)
 	if r.Slow {
 		s.Slow += r.Count
 		s.Waited += r.Time
@@ -91,18 +87,19 @@ func weightOf(f *cause.Finding) float64 {
 	case r == nil:
 		return min(f.Duration(), limit.Step).Seconds()
 	case r.Internal:
-		return r.TimeWithMerged().Seconds() / 4 // no client is known to have waited, or its request counts too
+		return r.Time.Seconds() / 4 // no client is known to have waited, or its request counts too
 	case hasFailed(r):
 		return r.Time.Seconds() + weightOfFailure*float64(r.Count)
 	default:
-		return r.TimeWithMerged().Seconds()
+		return r.Time.Seconds()
 	}
 }
+
+func (h *harm) notePeak() { h.Peak = max(h.Peak, h.window().Weight) }
 
 func (h *harm) window() (sum harmOfStep) {
 	for _, s := range h.Steps {
 		sum.Slow += s.Slow
-		sum.Merged += s.Merged
 		sum.Failed += s.Failed
 		sum.Lines += s.Lines
 		sum.Waited += s.Waited

@@ -1,12 +1,8 @@
 package diagnose
 
 import (
-	"slices"
-
-	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
-	"github.com/klogtrace/klogtrace/parser"
 )
 
 // This file lets an agent judge several steps at once while a busy log only brings more of the same trouble.
@@ -30,28 +26,4 @@ func (e *Engine) mayPostpone(step int64) bool {
 	}
 	logsGoOn := len(w.ahead) > 0 && w.ahead[len(w.ahead)-1].Step == e.admitted
 	return logsGoOn
-}
-
-// mayMerge reports whether postponed requests can share their verdicts. They cannot while a rule is at work that compares one with the next.
-func (e *Engine) mayMerge() bool {
-	wasCompared := func(r *cause.Request) bool { return r.Claim.Strength == cause.Compared }
-	return e.window.postponed > 0 && e.isSteady() && !slices.ContainsFunc(e.window.judged, wasCompared)
-}
-
-// mergeVictims lets the first request of a stall be judged for the like ones that waited for the store with it.
-func mergeVictims(requests []*cause.Request) []*cause.Request {
-	type kind struct {
-		machine, class          string
-		isDue, internal, writes bool
-	}
-	kindOf := func(r *cause.Request) kind { return kind{r.Machine, r.Class, r.Due, r.Internal, r.IsWrite()} }
-	for _, alike := range observe.Groups(observe.Only(requests, onlyWaitedForStore), kindOf) {
-		joinWaits(alike, (*cause.Request).Merge)
-	}
-	return slices.DeleteFunc(requests, func(r *cause.Request) bool { return r.Judged })
-}
-
-func onlyWaitedForStore(r *cause.Request) bool {
-	inStore := r.Class == parser.ClassEtcd || r.Class == parser.ClassStorage
-	return r.Slow && inStore && !r.Failed && r.Count == 1 && !countsSingly(r) && r.Telling().Signal.Kind == ""
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
-	"github.com/klogtrace/klogtrace/internal/diagnose/request"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -211,20 +210,13 @@ func (inc *tracked) addRequest(f *cause.Finding, leaseDeadline time.Duration) {
 	if r.Internal {
 		return
 	}
-	inc.countRequest(r.Request, hasFailed(r), leaseDeadline)
-	for _, like := range r.Merged {
-		inc.countRequest(like, false, leaseDeadline)
-	}
-}
-
-func (inc *tracked) countRequest(r *request.Request, failed bool, leaseDeadline time.Duration) {
 	victim := inc.victimNamed(cmp.Or(r.Component, r.User))
 	if r.Slow {
 		inc.Requests.Slow += r.Count
 		inc.Requests.TotalMillis += float64(r.Time.Microseconds()) / 1000
 		victim.Slow += r.Count
 	}
-	if failed {
+	if hasFailed(r) {
 		inc.Requests.Failed += r.Count
 		victim.Failed += r.Count
 	}
@@ -268,8 +260,8 @@ func (inc *tracked) quoteRequest(f *cause.Finding) {
 	if hasFailed(f.Request) {
 		keepFirst("failed")
 	}
-	if f.Request.Slow && f.Request.Duration() > inc.Longest {
-		inc.Longest = f.Request.Duration()
+	if f.Request.Slow && f.Duration() > inc.Longest {
+		inc.Longest = f.Duration()
 		inc.Quoted["longest"] = f.Request.Telling().Entry
 	}
 }

@@ -239,14 +239,6 @@ func (t *tracker) mayResolveBy(at time.Time) bool {
 	return slices.ContainsFunc(t.recent, func(inc *tracked) bool { return inc.IsOpen && inc.Current != Notice && !at.Before(inc.deadline()) })
 }
 
-// mayUnderrate reports whether a notice would be worse if the requests that were merged in this step were really its own.
-func (t *tracker) mayUnderrate() bool {
-	return slices.ContainsFunc(t.touched, func(inc *tracked) bool {
-		sum := inc.Harm.window()
-		return inc.Current == Notice && sum.Merged > 0 && sum.Slow+sum.Merged >= limit.SlowRequests
-	})
-}
-
 // endStep ends the incidents that have been quiet, and returns what has changed since the last step.
 func (t *tracker) endStep(now observe.Span) (updates []Update) {
 	for _, inc := range t.recent {
@@ -256,6 +248,7 @@ func (t *tracker) endStep(now observe.Span) (updates []Update) {
 		}
 		inc.IsOpen = inc.IsOpen && !ends
 		inc.wordReason()
+		inc.Harm.notePeak()
 		if transition := inc.transition(); transition != "" && !inc.Key.Silenced {
 			updates = append(updates, Update{transition, now.End, t.describe(inc)})
 		}

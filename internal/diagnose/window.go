@@ -107,9 +107,6 @@ func (e *Engine) judge(step int64) []Update {
 		scene := e.sceneOf(step, now)
 		findings := cause.Resolve(scene)
 		e.commit(scene, findings, due)
-		if e.tracker.mayUnderrate() {
-			e.lastNews = e.admitted
-		}
 		w.keepJudged(scene.Requests)
 		w.thin(now)
 	}
@@ -136,11 +133,7 @@ func (w *window) forget(old time.Time) {
 func compareRequests(a, b *cause.Request) int { return request.Compare(a.Request, b.Request) }
 
 func (e *Engine) sceneOf(step int64, now observe.Span) *cause.Scene {
-	open := e.joinOpenRecords(step)
-	if e.mayMerge() {
-		open = mergeVictims(open)
-	}
-	requests := observe.Merge(e.window.judged, open, compareRequests)
+	requests := observe.Merge(e.window.judged, e.joinOpenRecords(step), compareRequests)
 	return &cause.Scene{
 		Now: now, Requests: requests, Signs: e.window.signs, Plane: e.plane, Causes: e.causes,
 		LeaseDeadline: e.options.LeaseDeadline, Live: e.options.Live, IsOpen: e.tracker.isOpen,

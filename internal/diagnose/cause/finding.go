@@ -59,9 +59,6 @@ type Request struct {
 	// Finding is nil if the request is no trouble.
 	Finding *Finding
 
-	// Merged has the like requests that share its verdict, until they have been counted.
-	Merged []*request.Request
-
 	thinned     int           // how many like requests it stands for, besides itself
 	waitedAfter time.Duration // how long after its end the last of those ended
 }
@@ -86,30 +83,8 @@ func (r *Request) StandFor(other *Request) {
 	}
 }
 
-// Merge lets a request be judged for a like one that began later. That then needs no verdict of its own.
-func (r *Request) Merge(other *Request) {
-	r.Merged = append(r.Merged, other.Request)
-	r.thinned++
-	r.waitedAfter = max(r.waitedAfter, other.End.Sub(r.End))
-	other.Judged = true
-}
-
-// TimeWithMerged adds up its time and that of the requests merged into it.
-func (r *Request) TimeWithMerged() time.Duration {
-	sum := r.Time
-	for _, like := range r.Merged {
-		sum += like.Time
-	}
-	return sum
-}
-
-// MarkJudged makes the verdict final. The request then stands for those that were merged into it.
+// MarkJudged makes the verdict final.
 func (r *Request) MarkJudged() {
-	for _, like := range r.Merged {
-		r.Count += like.Count
-		like.MarkRecordsJudged()
-	}
-	r.Merged = nil
 	r.MarkRecordsJudged()
 	r.Due = false
 	r.Judged = true
@@ -189,7 +164,7 @@ func (f *Finding) effects() Effect {
 func (f *Finding) count() int {
 	switch {
 	case f.Request != nil:
-		return f.Request.Count + len(f.Request.Merged)
+		return f.Request.Count
 	case f.Sign != nil:
 		return f.Sign.Count
 	}

@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -19,6 +20,9 @@ var freezes = newFact(func(s *Scene) map[string]*observe.Cover {
 	spans := make(map[string][]observe.Span)
 	since := s.Now.Start.Add(-limit.HarmWindow)
 	for machine, slow := range observe.GroupBy(s.requestsThat(func(r *Request) bool { return r.Slow && r.End.After(since) }), machineOf) {
+		if !heldAtUnrelatedSteps(slow) && !s.Plane.HasQuick(machine) {
+			continue // nothing could show a freeze
+		}
 		for silence, waiting := range s.bySilence(slow) {
 			caught := observe.Only(waiting, func(r *Request) bool { return silence.Start.Sub(r.Start) <= limit.SameMoment })
 			if len(caught) < 2 || 2*len(caught) < len(waiting) || waitedInTurn(caught) {
@@ -79,6 +83,9 @@ func (r release) When() observe.Span { return observe.At(r.request.End) }
 
 // shortStops returns the silences at whose end requests were let go from unrelated steps, all at once.
 func shortStops(s *Scene, machine string, waiting []*Request) (stops []observe.Span) {
+	if !heldAtUnrelatedSteps(waiting) {
+		return nil
+	}
 	releases := make([]release, len(waiting))
 	for i, r := range waiting {
 		releases[i] = release{r}
@@ -116,21 +123,30 @@ func trafficStopped(s *Scene, machine string, silence observe.Span) bool {
 
 // heldAtUnrelatedSteps reports whether requests waited for things that have only the server in common.
 func heldAtUnrelatedSteps(requests []*Request) bool {
-	steps := observe.GroupBy(requests, func(r *Request) string {
-		switch {
-		case r.Timed.WebhookType == observe.AuditWebhook:
-			return observe.AuditWebhook
-		case r.Class == parser.ClassEtcd, r.Class == parser.ClassStorage && !r.Internal:
-			return parser.ClassStorage
-		case r.Internal || r.IsExtension() || r.Resource == "secrets":
-			return "" // a webhook or KMS may hide in any of their steps
-		case r.Class == parser.ClassRequestBody, r.Class == parser.ClassProcessing, r.Class == parser.ClassResponse && r.Listed() <= limit.LargeListObjects:
-			return r.Class
+	var first string
+	for _, r := range requests {
+		step := stepThatHeld(r)
+		first = cmp.Or(first, step)
+		if step != "" && step != first {
+			return true
 		}
-		return ""
-	})
-	delete(steps, "")
-	return len(steps) >= 2
+	}
+	return false
+}
+
+// stepThatHeld returns "" if that is not certain.
+func stepThatHeld(r *Request) string {
+	switch {
+	case r.Timed.WebhookType == observe.AuditWebhook:
+		return observe.AuditWebhook
+	case r.Class == parser.ClassEtcd, r.Class == parser.ClassStorage && !r.Internal:
+		return parser.ClassStorage
+	case r.Internal || r.IsExtension() || r.Resource == "secrets":
+		return "" // a webhook or KMS may hide in any of their steps
+	case r.Class == parser.ClassRequestBody, r.Class == parser.ClassProcessing, r.Class == parser.ClassResponse && r.Listed() <= limit.LargeListObjects:
+		return r.Class
+	}
+	return ""
 }
 
 // waitedInTurn reports whether requests that came one after another also ended

@@ -20,17 +20,19 @@ func Resolve(s *Scene) []*Finding {
 	if len(open) > 0 {
 		s.openSince = open[0].Start.Add(-2 * limit.StallGap)
 	}
+	blamers := rulesOf(s.Causes, func(c *Cause) rule { return c.Blames })
 	for _, r := range open {
-		r.Claim = s.blame(r)
+		r.Claim = s.blame(r, blamers)
 	}
 	s.found = s.find()
+	adopters := rulesOf(s.Causes, func(c *Cause) rule { return c.Adopts })
 	for _, r := range open {
 		c := r.Claim
 		if c.Cause == nil {
-			c = s.strongest(r, func(c *Cause) func(*Scene, *Request) Claim { return c.Adopts }, nil)
+			c = s.strongest(r, adopters, nil)
 		}
 		if c.Cause != nil {
-			r.Finding = &Finding{Claim: c, Span: r.When(), Machine: r.Machine, Servers: []string{r.Server}, Request: r}
+			r.Finding = &Finding{Claim: c, Span: r.Span, Machine: r.Machine, Servers: []string{r.Server}, Request: r}
 		}
 	}
 	// Only now, so that no request is adopted for another that was.
@@ -61,11 +63,30 @@ func mayBeTrouble(r *Request) bool {
 	return r.Slow && (ofAPIServer || request.IsStorageBlock(r.Trace))
 }
 
+// A rule may claim a request.
+type rule = func(*Scene, *Request) Claim
+
+type ruleOfCause struct {
+	cause  *Cause
+	claims rule
+}
+
+// rulesOf returns one rule of each cause that has it.
+func rulesOf(causes []*Cause, ruleOf func(*Cause) rule) []ruleOfCause {
+	rules := make([]ruleOfCause, 0, len(causes))
+	for _, c := range causes {
+		if claims := ruleOf(c); claims != nil {
+			rules = append(rules, ruleOfCause{c, claims})
+		}
+	}
+	return rules
+}
+
 // blame believes an error that names its cause, and else the strongest of the other claims.
-func (s *Scene) blame(r *Request) Claim {
+func (s *Scene) blame(r *Request, blamers []ruleOfCause) Claim {
 	// A frozen server charges its pause to whatever it was doing.
 	trusted := func(strength Strength) bool { return strength > Shape || r.Slow && !s.mayHaveBeenStopped(r) }
-	best := s.strongest(r, func(c *Cause) func(*Scene, *Request) Claim { return c.Blames }, trusted)
+	best := s.strongest(r, blamers, trusted)
 	telling := r.Telling()
 	if best.Strength == Named || !telling.Failed || telling.Signal.Kind == "" {
 		return best
@@ -80,20 +101,19 @@ func (s *Scene) blame(r *Request) Claim {
 }
 
 // strongest prefers, of two claims that are equally strong, the one with a subject, and then the one that accounts for more.
-func (s *Scene) strongest(r *Request, ruleOf func(*Cause) func(*Scene, *Request) Claim, trusted func(Strength) bool) (best Claim) {
-	for _, c := range s.Causes {
-		rule := ruleOf(c)
-		if rule == nil || c.Name == Unknown && best.Cause != nil { // its claim is the weakest
+func (s *Scene) strongest(r *Request, rules []ruleOfCause, trusted func(Strength) bool) (best Claim) {
+	for _, own := range rules {
+		if best.Cause != nil && own.cause.Name == Unknown { // its claim is the weakest
 			continue
 		}
-		made := rule(s, r)
+		made := own.claims(s, r)
 		if made.Why.IsEmpty() {
 			continue
 		}
 		order := cmp.Or(cmp.Compare(made.Strength, best.Strength), cmp.Compare(min(len(made.Subject), 1), min(len(best.Subject), 1)), cmp.Compare(made.share, best.share))
 		if (best.Cause == nil || order > 0) && (trusted == nil || trusted(made.Strength)) {
 			best = made
-			best.Cause = c
+			best.Cause = own.cause
 		}
 	}
 	return best

@@ -210,6 +210,18 @@ func (p *Plane) HasHealthy(machine string, s observe.Span) bool {
 	return false
 }
 
+// HasQuick reports whether the server on a machine has lately ended any quick request. A log without audit records seldom shows one.
+func (p *Plane) HasQuick(machine string) bool {
+	for _, log := range p.pulsesOf(machine) {
+		for _, found := range log {
+			if found.quick != (observe.Ticks{}) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // A Reading is the signs of life of one server in a span.
 type Reading struct {
 	// Beats counts the ticks that had one.
