@@ -384,3 +384,18 @@ func TestARestartDoesNotDelayTheEndOfAnIncident(t *testing.T) {
 	n.run(30*time.Second, well)
 	n.expectTold(oneOutage, 2)
 }
+
+// The engine judges a lasting trouble only once a minute, so a restart mostly finds some of it waiting.
+func TestARestartInALastingIncidentCountsEachFailureOnce(t *testing.T) {
+	for _, before := range []time.Duration{200 * time.Second, 220 * time.Second, 240 * time.Second} {
+		n := newNode(t)
+		n.run(before, full)
+		n.kill()
+		n.run(100*time.Second, full)
+		failures := n.requests
+		n.run(100*time.Second, well)
+		n.expectTold(oneOutage, 2)
+		ended := testlog.Where(n.events(), "incident.transition", "ended")[0]
+		testlog.Expect(t, fmt.Sprint("failures, with a kill after ", before), ended.Get("incident.requests.failed"), fmt.Sprint(failures))
+	}
+}
