@@ -33,6 +33,9 @@ func (b *bench) figures() []figure {
 		auditToLoki    = newPipeline("conf/loki.conf", auditLog, everyEntry, b.ourLoki())
 		auditNoEngine  = newPipeline("conf/loki.conf, diagnose off", auditLog, everyEntry, b.ourLoki("diagnose", "off"))
 		auditStock     = newPipeline("unparsed to Loki", auditLog, everyLine, b.stockLoki())
+		serverTailed   = newPipeline("tail alone, as shipped", serverLog, noOutput, b.shipped("@INCLUDE input.conf\n", "", fluentbit.Output("null")...))
+		fileNoEngine   = newPipeline("klogtrace to a file, diagnose off", serverLog, everyEntry, b.baseline("raw.conf", ourFile("diagnose", "off")))
+		leanNoEngine   = newPipeline("lean to a file, diagnose off", auditLog, anyOutput, b.baseline("raw.conf", ourFile(append(lean, "diagnose", "off")...)))
 		toFile         = newPipeline("klogtrace to a file", serverLog, everyEntry, b.baseline("raw.conf", ourFile()))
 		unparsedToFile = newPipeline("unparsed to a file", serverLog, everyLine, b.baseline("raw.conf", stockFile))
 		lua            = newPipeline("Lua to a file", serverLog, noFewerEntries, b.baseline("lua.conf", stockFile))
@@ -55,6 +58,11 @@ func (b *bench) figures() []figure {
 		leanBytes("Bytes stored for a recorded control plane, lean in percent of raw", recording),
 		{"report on an audit log, over jq selecting its slow records", report, jq, cpuRatio},
 		{"A server's log to Loki with diagnose off, over unparsed", serverNoEngine, serverStock, cpuRatio},
+		{"An audit log to Loki with diagnose off, over unparsed", auditNoEngine, auditStock, cpuRatio},
+		{"A server's log to a file with diagnose off, over unparsed", fileNoEngine, unparsedToFile, cpuRatio},
+		{"Lua over ours with diagnose off", lua, fileNoEngine, cpuRatio},
+		{"Audit, lean with diagnose off, over the stock JSON parser and grep", leanNoEngine, grep, cpuRatio},
+		{"Tailing a server's log into no output, over unparsed to Loki", serverTailed, serverStock, cpuRatio},
 		{"The engine's CPU on a server's log, diagnose on over off", serverToLoki, serverNoEngine, cpuRatio},
 		{"The engine's CPU on an audit log, diagnose on over off", auditToLoki, auditNoEngine, cpuRatio},
 		{"The engine's MiB on a server's log, diagnose on less off", serverToLoki, serverNoEngine, addedMiB},

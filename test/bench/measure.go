@@ -20,6 +20,7 @@ const (
 	everySlowEntry
 	noFewerEntries // a stock pipeline may split a block
 	anyOutput
+	noOutput
 )
 
 // skippedDiagnosis matches the plugin's warnings that its engine passes over events.
@@ -92,7 +93,7 @@ func runToItsEnd(p *pipeline, log, dir string) (r result, err error) {
 }
 
 func (e expectation) check(records int, log *generated) error {
-	want := map[expectation]int{everyEntry: log.Entries, everyLine: log.Lines, everySlowEntry: log.Slow, noFewerEntries: log.Entries, anyOutput: 1}[e]
+	want := map[expectation]int{everyEntry: log.Entries, everyLine: log.Lines, everySlowEntry: log.Slow, noFewerEntries: log.Entries, anyOutput: 1, noOutput: 0}[e]
 	if records == want || records > want && (e == noFewerEntries || e == anyOutput) {
 		return nil
 	}
