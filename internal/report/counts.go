@@ -25,8 +25,7 @@ const (
 // counts are the figures of all that is asked about. Every event and request is counted as it passes.
 type counts struct {
 	options *Options
-	// totals has only its single figures set.
-	totals Report
+	totals  Totals
 
 	classes, otherClasses          *tally.Table[Load]
 	clients, resources, namespaces *tally.Table[Load]
@@ -215,7 +214,7 @@ func (c *counts) addLine(line *Line) {
 
 // fill puts the figures into a report. serverOf gives the final name of a log's server.
 func (c *counts) fill(r *Report, serverOf func(place) string) {
-	c.fillTotals(r)
+	r.Totals = c.totals
 	c.fillTables(r)
 	r.Stalls = c.stalls.longestFirst()
 	for _, stall := range r.Stalls {
@@ -248,23 +247,6 @@ func (c *counts) fill(r *Report, serverOf func(place) string) {
 	r.Kept.Requests = c.details.attach(c.requests.longestFirst()...)
 	r.Kept.Lines = c.lines.longestFirst()
 	r.Request = c.asked.view(r, c.details)
-}
-
-func (c *counts) fillTotals(r *Report) {
-	t := &c.totals
-	r.Covered = t.Covered
-	r.Entries = t.Entries
-	r.Problems = t.Problems
-	r.Panics = t.Panics
-	r.Traces = t.Traces
-	r.Summarised = t.Summarised
-	r.Requests = t.Requests
-	r.Failed = t.Failed
-	r.Timeouts = t.Timeouts
-	r.OtherWork = t.OtherWork
-	r.AllStalls = t.AllStalls
-	r.Kept = t.Kept
-	r.unaudited = t.unaudited
 }
 
 func (c *counts) fillTables(r *Report) {

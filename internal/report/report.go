@@ -28,25 +28,13 @@ type Report struct {
 	// MissingInput says what could not be read. BlindSpots says that too, and then what the logs could not show.
 	MissingInput []string `json:"missing_input"`
 	BlindSpots   []string `json:"blind_spots"`
-	// Covered is the time of the entries that the report is about.
-	Covered diagnose.Span `json:"covered,omitzero"`
 	// Sampled says that a flood made some requests stand for others. The totals are still exact.
 	Sampled bool `json:"sampled"`
 	// LeftOut counts the rows that a capped list lacks, by the list's key.
 	LeftOut map[string]int `json:"rows_left_out"`
 
-	Version  string `json:"version,omitempty"`
-	Entries  int    `json:"entries"`
-	Problems int    `json:"entries_with_problem"`
-	Panics   int    `json:"panics"`
-	// Summarised counts the healthy requests that only summaries tell of.
-	Summarised int `json:"summarised_requests"`
-	// Traces counts every block. Each is a request, a part of one (before Kubernetes 1.26), or other work.
-	Traces    int  `json:"traces"`
-	Requests  Load `json:"requests"`
-	Failed    int  `json:"failed_requests"`
-	Timeouts  int  `json:"request_timeouts"`
-	OtherWork Load `json:"other_work"`
+	Version string `json:"version,omitempty"`
+	Totals
 
 	// Classes divides the time of requests or, in a log with none, of other work.
 	Classes    []*Load      `json:"causes"`
@@ -60,7 +48,6 @@ type Report struct {
 	Webhooks   []*Webhook   `json:"webhooks"`
 	Slowest    []*Trace     `json:"slowest"`
 
-	AllStalls     Load     `json:"all_stalls"`
 	Stalls        []*Stall `json:"stalls"` // the longest
 	LeaseDeadline Millis   `json:"lease_deadline_ms"`
 	LeaderLeases  []*Lease `json:"leader_leases"`
@@ -71,17 +58,34 @@ type Report struct {
 	Comparison     *Comparison      `json:"comparison,omitempty"`
 	Request        *RequestView     `json:"request,omitempty"`
 
-	// Kept is what a page is made from.
-	Kept Kept `json:"-"`
-
 	options *Options
 	input   inputCounts
 	// These and MissingInput make up BlindSpots.
 	clockDoubts, notSeen []string
-	// unaudited counts the slow and failed requests that the audit log's total lacks.
-	unaudited int
 	// numbers has the place of each incident in the list, from 1.
 	numbers map[incidentKey]int
+}
+
+// Totals are the single figures of a report.
+type Totals struct {
+	// Covered is the time of the entries that the report is about.
+	Covered  diagnose.Span `json:"covered,omitzero"`
+	Entries  int           `json:"entries"`
+	Problems int           `json:"entries_with_problem"`
+	Panics   int           `json:"panics"`
+	// Summarised counts the healthy requests that only summaries tell of.
+	Summarised int `json:"summarised_requests"`
+	// Traces counts every block. Each is a request, a part of one (before Kubernetes 1.26), or other work.
+	Traces    int  `json:"traces"`
+	Requests  Load `json:"requests"`
+	Failed    int  `json:"failed_requests"`
+	Timeouts  int  `json:"request_timeouts"`
+	OtherWork Load `json:"other_work"`
+	AllStalls Load `json:"all_stalls"`
+	// Kept is what a page is made from.
+	Kept Kept `json:"-"`
+	// unaudited counts the slow and failed requests that the audit log's total lacks.
+	unaudited int
 }
 
 // Kept is the requests and the lines of trouble, as far as there was room for them.
