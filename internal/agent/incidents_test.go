@@ -399,3 +399,19 @@ func TestARestartInALastingIncidentCountsEachFailureOnce(t *testing.T) {
 		testlog.Expect(t, fmt.Sprint("failures, with a kill after ", before), ended.Get("incident.requests.failed"), fmt.Sprint(failures))
 	}
 }
+
+// The directory was written by the commit that fixed format 3. Its agent was stopped after 20 s of a full etcd, of which it had told.
+func TestAnIncidentOfFormat3GoesOn(t *testing.T) {
+	dir := t.TempDir()
+	n := newNode(t, "state_dir", dir)
+	n.abandon()
+	testlog.Must(t, os.RemoveAll(dir))
+	testlog.Must(t, os.CopyFS(dir, os.DirFS("testdata/state-v3-incident")))
+	n.pass(20 * time.Second)
+	n.requests = 80
+	testlog.Must(t, n.start())
+	n.run(20*time.Second, full)
+	n.run(100*time.Second, well)
+	n.expectTold("etcd_space ended", 1)
+	testlog.Expect(t, "failures", testlog.Where(n.events(), "incident.transition", "ended")[0].Get("incident.requests.failed"), "160")
+}

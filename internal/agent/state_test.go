@@ -57,7 +57,7 @@ func TestEveryFormatOpens(t *testing.T) {
 	joinedFirst, joinedSecond := halvesOf("2")
 	value := testlog.Chunks([]string{head + `"m" k=<`, "\tlatin1 \xe9", "\tb", " >"}, 1)
 	want := throughPlugin(t, [][]byte{first, second, joinedFirst, joinedSecond, bytes.Join(value, nil)})
-	for _, saved := range []string{"testdata/state-v1", "testdata/state-v2"} {
+	for _, saved := range []string{"testdata/state-v1", "testdata/state-v2", "testdata/state-v3"} {
 		for _, target := range []string{"stdout", "loki"} {
 			dir := t.TempDir()
 			testlog.Must(t, os.CopyFS(dir, os.DirFS(saved)))
