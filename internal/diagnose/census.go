@@ -7,17 +7,16 @@ import (
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 )
 
-const stepsBack = int64(limit.LookBack / limit.Step)
-
-// A census tells news from more of the same. A sort of observation is news when it comes and
-// is rare, when it comes much more often than before, and when it stops and is frequent.
+// A census tells news from more of the same. A category of observation is news if it is rare, if it comes
+// after a pause or much more often than before, and if it is frequent and stops.
 type census struct {
-	rates map[sort]*rate
-	steps int64 // counted so far
+	rates map[category]*rate
+	// first and latest are the steps that it has counted without a gap.
+	first, latest int64
 }
 
-// A sort is what two records, or two lines, have in common if the second is more of the same.
-type sort struct {
+// A category is what two records, or two lines, have in common if the second is more of the same.
+type category struct {
 	server        string
 	kind, subject string // of a line, or of a request's error
 	class         string // where a request's time went, or a line's reason
@@ -25,7 +24,7 @@ type sort struct {
 	failed        bool
 }
 
-// A rate is how many of a sort come in a step.
+// A rate is how many of a category come in a step.
 type rate struct {
 	// now is for the step that is being counted, and usual for about the last limit.LookBack.
 	now, usual float64
@@ -37,27 +36,30 @@ type rate struct {
 
 // count takes the next step, and reports whether it has news.
 func (c *census) count(b *observe.Batch) (hasNews bool) {
+	if b.Step != c.latest+1 { // the engine passes over a time without logs
+		*c = census{rates: make(map[category]*rate), first: b.Step}
+	}
+	c.latest = b.Step
 	for _, r := range b.Records {
-		c.add(sort{r.Server, r.Signal.Kind, r.Webhook, r.Cause.Class, r.Request.Status, r.Failed}, 1+r.Others)
+		c.add(category{r.Server, r.Signal.Kind, r.Webhook, r.Cause.Class, r.Request.Status, r.Failed}, 1+r.Others)
 	}
 	for _, s := range b.Signs {
-		c.add(sort{server: s.Server, kind: s.Kind, subject: s.Subject, class: s.Reason}, s.Count)
+		c.add(category{server: s.Server, kind: s.Kind, subject: s.Subject, class: s.Reason}, s.Count)
 	}
 	for _, a := range b.Activities {
 		if a.Healthy > 0 { // a flood has no other requests, and a frozen server has none
-			c.add(sort{server: a.Server}, a.Healthy)
+			c.add(category{server: a.Server}, a.Healthy)
 		}
 	}
-	c.steps++
-	maps.DeleteFunc(c.rates, func(_ sort, r *rate) bool {
+	maps.DeleteFunc(c.rates, func(_ category, r *rate) bool {
 		hasNews = r.isNews() || hasNews
-		r.endStep(min(c.steps, stepsBack))
+		r.endStep(min(1+c.latest-c.first, stepsBack))
 		return r.unseen > stepsBack
 	})
 	return hasNews
 }
 
-func (c *census) add(of sort, count int) {
+func (c *census) add(of category, count int) {
 	r := c.rates[of]
 	if r == nil {
 		r = new(rate)
@@ -78,7 +80,7 @@ func (r *rate) isNews() bool {
 	if r.now == 0 {
 		return r.usual >= frequent
 	}
-	return r.usual < rare
+	return r.usual < rare || r.unseen >= stepsLasting
 }
 
 // endStep makes the step one of those that the usual rate is the mean of.

@@ -21,8 +21,11 @@ import (
 )
 
 const (
-	stepsAhead = int64(limit.LookAhead / limit.Step)
-	stepsLate  = int64(limit.Late / limit.Step)
+	stepsAhead   = int64(limit.LookAhead / limit.Step)
+	stepsBack    = int64(limit.LookBack / limit.Step)
+	stepsLasting = int64(limit.Lasting / limit.Step)
+	stepsAtOnce  = int64(limit.LongestStride / limit.Step)
+	stepsLate    = int64(limit.Late / limit.Step)
 
 	// How many records of one source and log are kept in one step. The rest are only counted.
 	recordsLive, recordsSaved = 100, 10_000
@@ -74,7 +77,7 @@ func New(options Options) *Engine {
 	options.LeaseDeadline = cmp.Or(options.LeaseDeadline, limit.LeaseDeadline)
 	e := &Engine{
 		options: options, causes: cause.All(), observer: newObserver(options.Rules), waiting: newWaiting(recordsSaved), plane: plane.New(),
-		totals: newTotals(), clocks: newClocks(), census: census{rates: map[sort]*rate{}}, admitted: -1, reached: -1, lastSkip: math.MinInt32,
+		totals: newTotals(), clocks: newClocks(), census: census{latest: math.MinInt32}, admitted: -1, reached: -1, lastSkip: math.MinInt32,
 	}
 	if options.Live {
 		e.waiting = newWaiting(recordsLive)

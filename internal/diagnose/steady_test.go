@@ -38,6 +38,10 @@ func TestNewsDuringALastingTroubleIsJudgedAtOnce(t *testing.T) {
 			c.startServer("cp-2", 101)
 			c.startServer("cp-2", 201)
 		}},
+		{"an error that comes back", "5 admission_webhook ongoing; 160 admission_webhook over; 205 admission_webhook ongoing", func(c *cluster) {
+			c.errors("cp-1"+server, 1, 0, 100, webhookDown)
+			c.errors("cp-1"+server, 1, 200, 220, webhookDown)
+		}},
 		{"a trickle that becomes a wave", "210 unauthenticated ongoing", func(c *cluster) {
 			refusals(c, 5, -200, 200)
 			refusals(c, 0.1, 200, 220)
@@ -57,4 +61,11 @@ func TestNewsDuringALastingTroubleIsJudgedAtOnce(t *testing.T) {
 		others := observe.Only(updates, func(u diagnose.Update) bool { return u.Incident.Cause != "etcd" })
 		testlog.Expect(t, s.name, alarms(others), s.want)
 	}
+}
+
+func TestALastingTroubleThatComesBackAfterSilenceIsNews(t *testing.T) {
+	c := lastingTrouble()
+	every(0.07, 3615, 3700, func(when float64) { c.trace("cp-1", call{start: when, seconds: 0.7}) })
+	updates := c.events().follow(diagnose.New(diagnose.Options{Live: true}), at(-600), at(3700))
+	testlog.Expect(t, "alarms", alarms(updates), "5 etcd ongoing; 365 etcd over; 3620 etcd ongoing")
 }

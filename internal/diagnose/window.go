@@ -138,7 +138,7 @@ func (e *Engine) sceneOf(step int64, now observe.Span) *cause.Scene {
 		Now: now, Requests: requests, Signs: e.window.signs, Plane: e.plane, Causes: e.causes,
 		LeaseDeadline: e.options.LeaseDeadline, Live: e.options.Live, IsOpen: e.tracker.isOpen,
 		HasServerLog: e.observer.Seen.ServerLines || e.observer.Seen.Audit,
-		Gapless:      observe.StepOf(now.Start)-e.lastSkip > int64(limit.LookBack/limit.Step),
+		Gapless:      observe.StepOf(now.Start)-e.lastSkip > stepsBack,
 	}
 }
 

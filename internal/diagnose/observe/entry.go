@@ -37,7 +37,7 @@ func EntryOf(ev *event.Event) (e Entry) {
 func (e *Entry) quote(ev *event.Event, server string, borrowed ...*string) {
 	e.Time = ev.Time.UTC()
 	e.Server = server
-	e.Kind = ev.Kind
+	e.Kind = cutName(ev.Kind)
 	e.Text = cutText(textOf(ev))
 	var id [2 * len(event.ID{})]byte
 	size := len(ev.ID.AppendHex(id[:0])) + len(e.Kind) + len(e.Text)
@@ -111,8 +111,7 @@ func textOf(ev *event.Event) string {
 	if text == "Unhandled Error" { // from 1.31 on, it wraps what earlier releases log as the message
 		text = cmp.Or(ev.Field("err"), text)
 	}
-	for i := 0; i < len(tellingFields) && len(ev.Fields) > 0; i++ {
-		key := tellingFields[i]
+	for _, key := range tellingFields {
 		if value := ev.Field(key); value != "" && !strings.Contains(text, value) {
 			text += " " + key + "=" + value
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 // maxInstalls bounds the APIs, and the Services, in one step of one log.
-const maxInstalls = 200
+const maxInstalls = 2000
 
 // Installs has the first time at which a log named each of some things as new. They are no trouble, and are never quoted.
 type Installs map[string]time.Time

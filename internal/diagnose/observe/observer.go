@@ -173,7 +173,7 @@ func variantOfEvent(ev *event.Event, server string, source Source, took time.Dur
 }
 
 func (o *Observer) addSign(b *Batch, a *Activity, ev *event.Event, said *words) {
-	said.Subject = cutName(said.Subject)
+	said.Signal = Signal{cutName(said.Kind), cutName(said.Subject), cutName(said.Reason)}
 	if like := b.likeSign(a, &said.Signal); like != nil {
 		like.Count++
 		like.Span = like.Join(SpanOf(ev))

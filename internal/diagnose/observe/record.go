@@ -124,26 +124,26 @@ func newRecord(ev *event.Event, source Source, w *Witness, span Span) *Record {
 	r.Source = source
 	r.read(ev)
 	request := &r.Request
-	names := []*string{
-		&request.Verb, &request.URL, &request.APIGroup, &request.Resource, &request.Subresource, &request.Namespace, &request.Name, &request.AuditID,
-		&request.Component, &request.User, &request.ServiceAccount, &request.ClientIP, &r.Cause.Step, &r.Webhook, &r.WebhookType,
-		&r.Signal.Subject, &r.Signal.Reason, &r.FailedOpen, &r.PriorityLevel, &r.Name, &r.HookedOn, &r.Cause.Class, &r.Error,
+	borrowed := []*string{
+		&r.Error, &request.Verb, &request.URL, &request.APIGroup, &request.Resource, &request.Subresource, &request.Namespace, &request.Name,
+		&request.AuditID, &request.Component, &request.User, &request.ServiceAccount, &request.ClientIP, &r.Cause.Class, &r.Cause.Step,
+		&r.Webhook, &r.WebhookType, &r.Signal.Subject, &r.Signal.Reason, &r.FailedOpen, &r.PriorityLevel, &r.Name, &r.HookedOn,
 	}
-	for _, name := range names[:len(names)-1] { // the error has a limit of its own
-		if len(*name) > maxNameBytes {
-			*name = cutName(*name)
-		}
+	for _, name := range borrowed[1:] { // the error has been cut already, in its own way
+		*name = cutName(*name)
 	}
-	r.Entry.quote(ev, w.Server, names...)
+	r.Entry.quote(ev, w.Server, borrowed...)
 	return r
 }
 
 // read fills in what an event says. The strings are still borrowed.
 func (r *Record) read(ev *event.Event) {
-	if ev.Request != nil {
-		r.Request = *ev.Request
-		// The rules read none of these.
-		r.Request.APIVersion, r.Request.UserAgent, r.Request.ImpersonatedUser, r.Request.Duration = "", "", "", 0
+	if from := ev.Request; from != nil {
+		r.Request = parser.Request{
+			Verb: from.Verb, URL: from.URL, Status: from.Status,
+			APIGroup: from.APIGroup, Resource: from.Resource, Subresource: from.Subresource, Namespace: from.Namespace, Name: from.Name,
+			Component: from.Component, User: from.User, ServiceAccount: from.ServiceAccount, ClientIP: from.ClientIP,
+		}
 	}
 	r.Request.AuditID = AuditIDOf(ev)
 	r.LeaderLease = ev.Lease != nil && ev.Lease.Role == parser.RoleLeader
