@@ -45,8 +45,8 @@ receivers:
     slack_configs:
       - api_url_file: /etc/alertmanager/slack-url
         send_resolved: true
-        # Alertmanager also writes when only some nodes have resolved. That must not read as a new outage.
-        title: '{{ if and .Alerts.Firing .Alerts.Resolved }}PARTLY RESOLVED{{ else }}{{ .Status | toUpper }}{{ end }}{{ with .GroupLabels.cluster }} in {{ . }}{{ end }}'
+        # It stays FIRING when some alerts have resolved, as a new outage can come in the same message.
+        title: '{{ .Status | toUpper }}{{ with .GroupLabels.cluster }} in {{ . }}{{ end }}'
         text: |-
           {{ range .Alerts }}*{{ if eq .Status "resolved" }}resolved{{ else }}{{ .Labels.severity }}{{ end }}*{{ with .Labels.node }}, as seen from {{ . }}{{ end }}: {{ .Annotations.summary }}
           {{ end }}
