@@ -9,7 +9,7 @@ import (
 const (
 	// instanceBytes leaves room for garbage beside the heap of one instance, of which a busy one keeps about 45 MiB in use.
 	instanceBytes = 80 << 20
-	// clusterBytes is for the engine of each cluster after the first. One keeps 7 MiB in a flood of failures.
+	// clusterBytes is for the engine of each cluster after the first. One keeps 8 MiB in a flood of failures.
 	clusterBytes = 10 << 20
 )
 

@@ -73,14 +73,14 @@ func TestEvidenceThatDoesNotFitIsSortedInAFile(t *testing.T) {
 }
 
 func TestMemoryIsFlatInAFlood(t *testing.T) {
-	const perSecond, seconds = 10_000, 300
+	const perSecond, seconds = 10_000, 360
 	var c cluster
 	c.audit("cp-1", call{status: 429})
 	ev := c.events()[0]
 	engine := diagnose.New(diagnose.Options{Live: true})
 	empty := heapWith(engine)
 	var batch diagnose.Batch
-	var windowFull int
+	var peaks [seconds / 60]int // postponed requests make the heap rise and fall within each minute
 	for second := range seconds {
 		for i := range perSecond {
 			ev.Request.Component = "client-" + strconv.Itoa(i)
@@ -88,13 +88,14 @@ func TestMemoryIsFlatInAFlood(t *testing.T) {
 		}
 		engine.ObserveBatch(&batch)
 		engine.Advance(at(float64(second)))
-		if second == 200 {
-			windowFull = heapWith(engine)
+		if second%5 == 0 {
+			peaks[second/60] = max(peaks[second/60], (heapWith(engine)-empty)/kib)
 		}
 	}
-	t.Logf("%d KiB in use", (windowFull-empty)/kib)
-	testlog.ExpectBetween(t, "KiB in use", (windowFull-empty)/kib, 0, 8*mib/kib)
-	testlog.ExpectBetween(t, "KiB more at the end", (heapWith(engine)-windowFull)/kib, -mib/kib, mib/kib)
+	t.Logf("KiB in use in each minute: %d", peaks)
+	windowFull, last := peaks[3], peaks[len(peaks)-1]
+	testlog.ExpectBetween(t, "KiB in use", max(windowFull, last), 0, 8*mib/kib)
+	testlog.ExpectBetween(t, "KiB more at the end", last-windowFull, -mib/kib, mib/kib)
 	engine.Advance(at(seconds + 20))
 	testlog.Expect(t, "failed", engine.Open()[0].Requests.Failed, perSecond*seconds)
 }

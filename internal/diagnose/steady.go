@@ -7,10 +7,14 @@ import (
 // This file lets an agent judge several steps at once while a busy log only brings more of the same trouble.
 // Nothing is left out. Whatever is new, or much more frequent than before, is judged in its own step.
 
+// With more records or lines than these in the window, nothing is postponed. They take about 3 MiB.
+const mostRecordsWaiting, mostSignsWaiting = 1200, 2400
+
 // mayPostpone reports whether a step can wait, to be judged with the next.
 func (e *Engine) mayPostpone(step int64) bool {
 	w := &e.window
-	if !e.options.Live || !w.isCrowded() || step%stepsAtOnce == 0 {
+	isFull := len(w.records) > mostRecordsWaiting || len(w.signs) > mostSignsWaiting
+	if !e.options.Live || !w.isCrowded() || isFull || step%stepsAtOnce == 0 {
 		return false
 	}
 	// Several rules speak only once a trouble has lasted, so news is followed closely for that long.
