@@ -23,7 +23,9 @@ func (e *Engine) Postponed() time.Duration { return time.Duration(e.window.postp
 
 // ForgetIncidents keeps all that the engine knows of the control plane, and readies it for Restore.
 func (e *Engine) ForgetIncidents() {
-	if e.window.postponed > 0 { // their findings are in the saved incidents
+	// The saved incidents count the postponed steps already, so those are judged now and their findings dropped.
+	// The last of them is the step that judge is given, and so is no longer postponed.
+	if e.window.postponed > 0 {
 		e.window.postponed--
 		e.judge(e.admitted - stepsAhead)
 	}

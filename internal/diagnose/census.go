@@ -11,7 +11,7 @@ import (
 // after a pause or much more often than before, and if it is frequent and stops.
 type census struct {
 	rates map[category]*rate
-	// first and latest are the steps that it has counted without a gap.
+	// It has counted every step from first to latest.
 	first, latest int64
 }
 
@@ -28,7 +28,7 @@ type category struct {
 type rate struct {
 	// now is for the step that is being counted, and usual for about the last limit.LookBack.
 	now, usual float64
-	// excess adds up by how many the latest steps have passed a surge. Calmer ones take from it.
+	// excess adds up how many more than limit.Surge times the usual have come. A step with fewer lowers it.
 	excess float64
 	// unseen is for how many steps none has come.
 	unseen int64
@@ -47,12 +47,13 @@ func (c *census) count(b *observe.Batch) (hasNews bool) {
 		c.add(category{server: s.Server, kind: s.Kind, subject: s.Subject, class: s.Reason}, s.Count)
 	}
 	for _, a := range b.Activities {
-		if a.Healthy > 0 { // a flood has no other requests, and a frozen server has none
+		if a.Healthy > 0 { // a flood shows as a surge of them, and a frozen server as their stop
 			c.add(category{server: a.Server}, a.Healthy)
 		}
 	}
 	maps.DeleteFunc(c.rates, func(_ category, r *rate) bool {
-		hasNews = r.isNews() || hasNews
+		r.excess = max(r.excess+r.now-limit.Surge*r.usual, 0)
+		hasNews = hasNews || r.isNews()
 		r.endStep(min(1+c.latest-c.first, stepsBack))
 		return r.unseen > stepsBack
 	})
@@ -70,11 +71,9 @@ func (c *census) add(of category, count int) {
 
 // isNews judges the step that is being counted.
 func (r *rate) isNews() bool {
-	// These are counts in a step. At the second, a step has none by chance less than once a day.
+	// Both are counts in a step. A frequent category misses a step by chance less than once a day.
 	const rare, frequent = 0.5, 10
-	r.excess = max(r.excess+r.now-limit.Surge*r.usual, 0)
-	if r.excess >= limit.Failures {
-		r.excess = 0
+	if r.hasSurged() {
 		return true
 	}
 	if r.now == 0 {
@@ -83,8 +82,13 @@ func (r *rate) isNews() bool {
 	return r.usual < rare || r.unseen >= stepsLasting
 }
 
-// endStep makes the step one of those that the usual rate is the mean of.
+func (r *rate) hasSurged() bool { return r.excess >= limit.Failures }
+
+// endStep adds the step to the usual rate, which is a mean over so many steps.
 func (r *rate) endStep(steps int64) {
+	if r.hasSurged() {
+		r.excess = 0
+	}
 	r.unseen++
 	if r.now > 0 {
 		r.unseen = 0

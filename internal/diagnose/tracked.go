@@ -228,7 +228,7 @@ func (inc *tracked) addRequest(f *cause.Finding, leaseDeadline time.Duration) {
 	}
 }
 
-// victimNamed returns one that is not kept for a client without a name, or past the limit.
+// victimNamed returns the counts of a client. For one without a name, or past the limit, they are not kept.
 func (inc *tracked) victimNamed(name string) *Victim {
 	if known := inc.Hurt[name]; known != nil {
 		return known

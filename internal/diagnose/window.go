@@ -32,6 +32,7 @@ type window struct {
 
 func (w *window) isBusy() bool { return len(w.ahead) > 0 || w.unresolved }
 
+// isCrowded reports whether the window holds so much that judging each step alone is costly.
 func (w *window) isCrowded() bool {
 	return len(w.records)+len(w.judged)+len(w.signs) > limit.BusyWindow
 }

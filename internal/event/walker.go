@@ -13,9 +13,8 @@ import (
 type walker struct {
 	visitor visitor
 
-	out   []byte
-	keys  rawjson.Keys
-	clock clock
+	out  []byte
+	keys rawjson.Keys
 }
 
 // A visitor sees every key, whether or not it has a value.
@@ -207,7 +206,7 @@ func (w *walker) flag(key string, isSet *bool) {
 func (w *walker) time(key string, t *time.Time) {
 	// An event's own time comes first, and is written whatever it is.
 	if !w.visits(key, t, Fixed) && (!t.IsZero() || key == "time") {
-		w.out = append(w.clock.append(append(w.appendKey(key), '"'), *t), '"')
+		w.out = append(t.UTC().AppendFormat(append(w.appendKey(key), '"'), time.RFC3339Nano), '"')
 	}
 }
 

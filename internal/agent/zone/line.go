@@ -29,10 +29,7 @@ type line struct{ readAt, clock time.Time }
 
 // delayIn returns how long the line waited to be read, if its log has an offset.
 func (l line) delayIn(offset time.Duration) time.Duration {
-	const longest = 200 * 365 * 24 * 60 * 60 // seconds that a Duration holds
-	seconds := min(max(l.readAt.Unix()-l.clock.Unix(), -longest), longest)
-	// This costs a fraction of Sub, and every line is asked.
-	return time.Duration(seconds)*time.Second + time.Duration(l.readAt.Nanosecond()-l.clock.Nanosecond()) + offset
+	return l.readAt.Sub(l.clock.Add(-offset))
 }
 
 func (l line) isLiveIn(offset time.Duration) bool {

@@ -58,34 +58,19 @@ var contention = newFact(func(s *Scene) map[object]*observe.Cover {
 	// A write may have been overtaken by one that was over before any open request began.
 	since := observe.Span{Start: nearby[0].Start.Add(-limit.SameMoment), End: s.Requests[len(s.Requests)-1].Start}
 	for _, writes := range observe.Groups(observe.Only(observe.Between(s.Requests, since, startOf), isUpdate), objectOf) {
-		var contended []observe.Span
-		for i, r := range writes {
-			if r.Class == parser.ClassConflicts || wasOvertaken(writes, i) {
-				contended = append(contended, r.When())
-			}
-		}
-		if contended != nil {
-			covers[objectOf(writes[0])] = observe.NewCover(contended)
-		}
+		covers[objectOf(writes[0])] = observe.CoverOf(observe.Only(writes, func(r *Request) bool { return r.Class == parser.ClassConflicts || wasOvertaken(r, writes) }))
 	}
 	return covers
 })
 
-// wasOvertaken reports whether three writes that came no sooner succeeded well before the one
-// at an index. Behind a stall or a fixed delay, writes keep their order.
-func wasOvertaken(writes []*Request, index int) bool {
+// wasOvertaken reports whether three writes that came no sooner succeeded well
+// before this one. Behind a stall or a fixed delay, writes keep their order.
+func wasOvertaken(r *Request, writes []*Request) bool {
 	const maxLooks = 200
-	r := writes[index]
-	noSooner, wellBefore := r.Start.Add(-limit.SameMoment), r.End.Add(-r.Duration()/4)
-	first := index
-	for first > 0 && index-first < maxLooks && !writes[first-1].Start.Before(noSooner) {
-		first--
-	}
+	wellBefore := r.End.Add(-r.Duration() / 4)
+	later := observe.Between(writes, observe.Span{Start: r.Start.Add(-limit.SameMoment), End: wellBefore}, startOf)
 	won := 0
-	for _, other := range writes[first:min(len(writes), first+maxLooks)] {
-		if other.Start.After(wellBefore) {
-			break
-		}
+	for _, other := range later[:min(len(later), maxLooks)] {
 		if !other.Failed && other.Status < 300 && other.End.Before(wellBefore) {
 			won++
 		}

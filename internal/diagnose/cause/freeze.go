@@ -134,7 +134,7 @@ func heldAtUnrelatedSteps(requests []*Request) bool {
 	return false
 }
 
-// stepThatHeld returns "" if that is not certain.
+// stepThatHeld returns the part of its handling in which a request waited, or "" if that is not certain.
 func stepThatHeld(r *Request) string {
 	switch {
 	case r.Timed.WebhookType == observe.AuditWebhook:

@@ -25,6 +25,7 @@ func (s *Scene) link(findings []*Finding) {
 		everywhere, background, planned bool
 	}
 	var roots []stall
+	// Only the effects that some open finding may follow from are worth looking for.
 	var sought Effect
 	for _, f := range findings {
 		if !f.isFinal() && !f.Planned {

@@ -20,7 +20,7 @@ const (
 	BusyWindow = 200
 	KeptWhole  = 3 * Step
 	// LongestStride is how much an agent judges at once, while a busy log only brings more of the same.
-	// More would be counted as the harm of one HarmWindow.
+	// A longer one would put more than a HarmWindow of harm against the thresholds of one.
 	LongestStride = HarmWindow
 	// Late is how far behind the watermark an event still counts.
 	Late = time.Minute

@@ -31,7 +31,7 @@ func (t *Ticks) Set(tick int64) {
 	t[inStep/64] |= 1 << (inStep % 64)
 }
 
-// Between yields the marked ticks from one to another. The set is that of a step.
+// Between yields the marked ticks from first to last. It must be told which step the set is of.
 func (t *Ticks) Between(step, first, last int64) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
 		for i, word := range t {
@@ -151,7 +151,7 @@ func (a *Activity) markAlive(at time.Time) {
 }
 
 func (o *Observer) noteActivity(a *Activity, ev *event.Event, end time.Time) {
-	a.reach(end)
+	a.Span = a.Join(At(end))
 	if !a.Role.MayServe() {
 		return
 	}
@@ -160,13 +160,8 @@ func (o *Observer) noteActivity(a *Activity, ev *event.Event, end time.Time) {
 	if r == nil {
 		return
 	}
+	a.markAlive(SpanOf(ev).Start)
 	ends, streams := ev.EndsRequest(), r.LongRunning()
-	switch {
-	case ev.Audit == nil:
-		a.markAlive(SpanOf(ev).Start)
-	case !streams: // the same, and quicker
-		a.markAlive(end.Add(-max(r.Duration, 0)))
-	}
 	healthy := ev.Problem == "" && r.Status < http.StatusBadRequest && r.Duration <= parser.SlowAfter && !streams
 	healthy = healthy && (ev.Audit == nil || !NeedsWhole(ev))
 	if healthy && r.Duration < limit.Quick && (ends || ev.Kind == parser.KindHTTPRequest) {
@@ -201,7 +196,7 @@ func (o *Observer) noteLoad(a *Activity, r *parser.Request, at time.Time) {
 	}
 	o.key = append(append(append(o.key[:0], user...), 0), r.Component...)
 	l := a.loadTable().RowOfBytes(o.key)
-	l.reach(at)
+	l.Span = l.Join(At(at))
 	l.Requests++
 	if r.Failed() || r.Status == http.StatusForbidden {
 		return

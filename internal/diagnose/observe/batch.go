@@ -72,7 +72,7 @@ func (b *Batch) Close() {
 // Take moves the observations of another batch into this one.
 func (b *Batch) Take(other *Batch) {
 	if len(b.Activities) == 0 && b.Step == other.Step && b.recordsOfOneSource == other.recordsOfOneSource && other.activities != nil {
-		*b = *other // it is the first of its step, and still open
+		*b = *other // this batch is empty and the other is still open, so nothing needs merging
 		return
 	}
 	other.Close()

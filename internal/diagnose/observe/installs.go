@@ -10,7 +10,7 @@ import (
 // maxInstalls bounds the APIs, and the Services, in one step of one log.
 const maxInstalls = 2000
 
-// Installs has the first time at which a log named each of some things as new. They are no trouble, and are never quoted.
+// Installs has, by name, the time at which a log first told of each new API group or Service.
 type Installs map[string]time.Time
 
 // noteInstall reports whether a line tells of a new API group or Service, and notes that.
@@ -19,32 +19,31 @@ func (o *Observer) noteInstall(a *Activity, ev *event.Event, at time.Time) bool 
 	case parser.KindAPIAdded:
 		// A server adds every group again at each change of a CRD.
 		if group := ev.Field("group"); !o.apis.hasBy(group, at) {
-			o.apis.note(group, at, o.names)
-			a.APIs.note(group, at, o.names)
+			group = o.names.keep(group)
+			o.apis.note(group, at)
+			a.APIs.note(group, at)
 		}
 	case parser.KindClusterIPAllocated:
-		a.Services.note(ev.Field("service"), at, o.names)
+		a.Services.note(o.names.keep(ev.Field("service")), at)
 	default:
 		return false
 	}
 	return true
 }
 
+// hasBy reports whether a name was told of at some time or earlier.
 func (in *Installs) hasBy(name string, at time.Time) bool {
 	first, known := (*in)[name]
 	return known && !at.Before(first)
 }
 
-// note copies a name, unless there are no names to keep it in.
-func (in *Installs) note(name string, at time.Time, kept names) {
+// note keeps the earliest time of a name, which must not be borrowed.
+func (in *Installs) note(name string, at time.Time) {
 	if in.hasBy(name, at) || len(*in) >= maxInstalls {
 		return
 	}
 	if *in == nil {
 		*in = make(Installs)
-	}
-	if kept != nil {
-		name = kept.keep(name)
 	}
 	(*in)[name] = at
 }
@@ -56,6 +55,6 @@ func (in *Installs) add(other Installs) {
 		return
 	}
 	for name, at := range other {
-		in.note(name, at, nil)
+		in.note(name, at)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// GroupBy divides items by a key, and keeps their order.
+// GroupBy divides items by a key, and keeps their order. If all have one key, the group shares their memory.
 func GroupBy[Key comparable, Item any](items []Item, keyOf func(Item) Key) map[Key][]Item {
 	groups := Groups(items, keyOf)
 	byKey := make(map[Key][]Item, len(groups))
@@ -15,7 +15,7 @@ func GroupBy[Key comparable, Item any](items []Item, keyOf func(Item) Key) map[K
 	return byKey
 }
 
-// Groups is GroupBy without the keys. The groups are in the order of their first items. A lone one shares the memory of the items.
+// Groups is GroupBy without the keys. The groups are in the order of their first items.
 func Groups[Key comparable, Item any](items []Item, keyOf func(Item) Key) [][]Item {
 	if len(items) == 0 {
 		return nil

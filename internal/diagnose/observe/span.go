@@ -38,18 +38,6 @@ func (s Span) Join(other Span) Span {
 	return s
 }
 
-// reach widens the span to hold a moment.
-func (s *Span) reach(moment time.Time) {
-	switch {
-	case s.End.IsZero():
-		*s = At(moment)
-	case moment.After(s.End):
-		s.End = moment
-	case moment.Before(s.Start):
-		s.Start = moment
-	}
-}
-
 // Widened returns the span with more time at both ends.
 func (s Span) Widened(by time.Duration) Span { return s.Extended(by, by) }
 

@@ -216,9 +216,6 @@ func roleOfLine(ev *event.Event, isKlog bool) Role {
 		}
 	case parser.KindAPICallFailure, parser.KindLeadershipLost:
 		return OtherClient
-	case parser.KindVersion, parser.KindAdmissionPluginsLoaded, parser.KindAPIAdded, parser.KindAPISkipped, parser.KindQuotaEvaluatorAdded,
-		parser.KindClusterIPAllocated, parser.KindEndpointsReset, parser.KindWebhookFailure, parser.KindUncleanRestart:
-		return APIServer // whatever its file is called
 	}
 	if isClientTrace(ev) {
 		return OtherClient
@@ -226,16 +223,18 @@ func roleOfLine(ev *event.Event, isKlog bool) Role {
 	if role := roleOfFile(ev.Caller); role != "" {
 		return role
 	}
-	if isUsuallyServers(ev.Kind) || ev.Field("logger") == "etcd-client" {
+	if isKindOfAPIServer(ev.Kind) || ev.Field("logger") == "etcd-client" {
 		return APIServer
 	}
 	return Unknown
 }
 
-// isUsuallyServers reports whether a kind is an API server's, unless the file that logs it says otherwise.
-func isUsuallyServers(kind string) bool {
+// isKindOfAPIServer reports whether an API server is the program that usually logs a kind.
+func isKindOfAPIServer(kind string) bool {
 	switch kind {
-	case parser.KindRequestTimeout, parser.KindHandlerTimeout, parser.KindHTTPRequest, parser.KindEtcdUnreachable, parser.KindWatchCacheBehind,
+	case parser.KindVersion, parser.KindAdmissionPluginsLoaded, parser.KindAPIAdded, parser.KindAPISkipped, parser.KindQuotaEvaluatorAdded,
+		parser.KindClusterIPAllocated, parser.KindEndpointsReset, parser.KindWebhookFailure, parser.KindUncleanRestart,
+		parser.KindRequestTimeout, parser.KindHandlerTimeout, parser.KindHTTPRequest, parser.KindEtcdUnreachable, parser.KindWatchCacheBehind,
 		parser.KindKMSFailure, parser.KindTunnelFailure, parser.KindServerNotReady:
 		return true
 	}

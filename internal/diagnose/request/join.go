@@ -45,12 +45,6 @@ func joinSource(requests []*Request, records []*observe.Record) []*Request {
 		return requests
 	}
 	source := records[0].Source
-	if len(requests) == 0 && source != observe.FromHandlerTimeout { // there is nothing to join them to
-		for _, record := range records {
-			requests = append(requests, newRequest(record))
-		}
-		return requests
-	}
 	known := newIndex(requests, source)
 	counted := countedByStep(requests)
 	latest := make(map[string]*Request) // by machine

@@ -88,10 +88,10 @@ func (r *Request) has(source observe.Source) bool {
 
 // Compare orders requests by their starts.
 func Compare(a, b *Request) int {
-	if order := a.Start.Compare(b.Start); order != 0 {
+	if order := observe.CompareSpans(a.Span, b.Span); order != 0 {
 		return order
 	}
-	return cmp.Or(a.End.Compare(b.End), a.Records[0].Entry.Compare(&b.Records[0].Entry))
+	return a.Records[0].Entry.Compare(&b.Records[0].Entry)
 }
 
 // Described returns what its records say of it, as an event would.
