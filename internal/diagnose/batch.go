@@ -18,7 +18,6 @@ type Batch struct {
 	observer *observe.Observer
 	steps    map[int64]*batchOfStep
 	latest   *batchOfStep
-	bytes    int
 }
 
 type batchOfStep struct {
@@ -28,6 +27,14 @@ type batchOfStep struct {
 
 // Add takes an event, and copies what it needs of it. A healthy one only raises counts.
 func (b *Batch) Add(ev *event.Event) {
+	if b.latest == nil || !b.observer.AddRoutine(b.latest.Batch, ev) {
+		b.addToItsStep(ev)
+		return
+	}
+	b.latest.events++
+}
+
+func (b *Batch) addToItsStep(ev *event.Event) {
 	if b.observer == nil {
 		b.observer = newObserver(b.Rules)
 		b.steps = make(map[int64]*batchOfStep)
@@ -35,27 +42,29 @@ func (b *Batch) Add(ev *event.Event) {
 	if !b.observer.IsEvidence(ev) {
 		return
 	}
-	end := observe.EndOf(ev)
-	if step := observe.StepOf(end); b.latest == nil || b.latest.Step != step {
+	span := observe.SpanOf(ev)
+	if step := observe.StepOf(span.End); b.latest == nil || b.latest.Step != step {
 		if b.steps[step] == nil {
 			b.steps[step] = &batchOfStep{Batch: observe.NewBatch(step, recordsLive)}
 		}
 		b.latest = b.steps[step]
 	}
-	before := b.latest.Bytes()
-	b.observer.Add(b.latest.Batch, ev, end)
+	b.observer.Add(b.latest.Batch, ev, span)
 	b.latest.events++
-	b.bytes += b.latest.Bytes() - before
 }
 
 // Size estimates the bytes that the batch holds.
-func (b *Batch) Size() int { return b.bytes }
+func (b *Batch) Size() (bytes int) {
+	for _, step := range b.steps {
+		bytes += step.Bytes()
+	}
+	return bytes
+}
 
 // Reset empties the batch. It keeps the names that it has copied, which makes it cheaper than a new one.
 func (b *Batch) Reset() {
 	clear(b.steps)
 	b.latest = nil
-	b.bytes = 0
 }
 
 // ObserveBatch moves the observations of a batch into the engine, and leaves the batch empty.

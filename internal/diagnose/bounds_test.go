@@ -137,7 +137,7 @@ func TestManySubjectsBecomeOneIncident(t *testing.T) {
 func BenchmarkLive(b *testing.B) {
 	run := read(b, longRun).inOrder()
 	for b.Loop() {
-		run.follow(diagnose.New(diagnose.Options{Live: true}), run.span().Start, run.span().End)
+		run.follow(diagnose.New(diagnose.Options{Live: true}), run.span().Start.UTC(), run.span().End.UTC())
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(run)), "ns/event")
 }

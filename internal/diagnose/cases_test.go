@@ -99,7 +99,7 @@ func TestCasesInDetail(t *testing.T) {
 		"year-split-in-bundle":          {"in 2022"},
 	} {
 		inc := read(t, "cases/"+name+".log").diagnose(t, diagnose.Options{}).Incidents[0]
-		testlog.ExpectContains(t, fmt.Sprintf("%s: %s, %s, %d episodes in %d. %s %s", name, inc.State, inc.Certainty, len(inc.Episodes), inc.Start.Year(), inc.Why, inc.Next), want...)
+		testlog.ExpectContains(t, fmt.Sprintf("%s: %s, %s, %d episodes in %d. %s %s", name, inc.State, inc.Certainty, len(inc.Episodes), inc.Start.UTC().Year(), inc.Why, inc.Next), want...)
 	}
 	unrecognised := fmt.Sprint(read(t, "cases/cacher-lines.log").diagnose(t, diagnose.Options{}).UnrecognisedErrors)
 	testlog.ExpectContains(t, unrecognised, "Cache consistency check failed", "no endpoints available")

@@ -106,13 +106,13 @@ func (e *Engine) Observe(ev *event.Event) {
 		e.observeSummary(ev)
 		return
 	}
-	end := observe.EndOf(ev)
+	span := observe.SpanOf(ev)
 	if e.admitted < 0 && !e.options.Live {
 		e.clocks.note(ev)
 	}
-	if b := e.batchFor(observe.StepOf(end), 1); b != nil {
+	if b := e.batchFor(observe.StepOf(span.End), 1); b != nil {
 		before := b.Bytes()
-		e.observer.Add(b, ev, end)
+		e.observer.Add(b, ev, span)
 		e.grew(b.Bytes() - before)
 	}
 }
@@ -149,8 +149,9 @@ func (e *Engine) grew(bytes int) {
 // Advance says that every event up to a time has been observed, and returns what has become of the incidents.
 // The result does not depend on how often it is called.
 func (e *Engine) Advance(watermark time.Time) []Update {
-	e.reached = max(e.reached, observe.StepOf(watermark)-1)
-	e.tracker.resume(watermark)
+	at := observe.MomentOf(watermark)
+	e.reached = max(e.reached, observe.StepOf(at)-1)
+	e.tracker.resume(at)
 	return e.runThrough(e.reached)
 }
 
@@ -184,9 +185,9 @@ func (e *Engine) Open() []*Incident { return e.tracker.open() }
 // Skipped counts the events that came too late or too early to be used.
 func (e *Engine) Skipped() int { return e.skipped }
 
-// Missed says that events of some time were lost on their way. No silence around that time is evidence.
-func (e *Engine) Missed(span Span) {
-	e.lastSkip = max(e.lastSkip, e.admitted, observe.StepOf(span.End))
+// Missed says that events up to some time were lost on their way. No silence around that time is evidence.
+func (e *Engine) Missed(until time.Time) {
+	e.lastSkip = max(e.lastSkip, e.admitted, observe.StepOf(observe.MomentOf(until)))
 }
 
 // Finish judges all that is left. The Engine takes no more events afterwards.

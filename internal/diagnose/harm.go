@@ -31,7 +31,7 @@ type harm struct {
 }
 
 type harmOfStep struct {
-	Start                       time.Time
+	Start                       observe.Moment
 	Slow, Failed, Lines, Writes int
 	Waited                      time.Duration
 	Weight                      float64
@@ -40,7 +40,7 @@ type harmOfStep struct {
 }
 
 func (h *harm) add(f *cause.Finding, now observe.Span) {
-	if last := len(h.Steps) - 1; last < 0 || !h.Steps[last].Start.Equal(now.Start) {
+	if last := len(h.Steps) - 1; last < 0 || h.Steps[last].Start != now.Start {
 		h.Steps = slices.DeleteFunc(h.Steps, func(s harmOfStep) bool { return now.End.Sub(s.Start) > limit.HarmWindow })
 		h.Steps = append(h.Steps, harmOfStep{Start: now.Start})
 	}
@@ -146,7 +146,7 @@ func (inc *tracked) severityNow(p *plane.Plane, now observe.Span) Severity {
 // stopsMostWriters needs a whole audit log: without the healthy requests, all that are left have failed.
 func (inc *tracked) stopsMostWriters(p *plane.Plane, now observe.Span) bool {
 	step := inc.Harm.Steps[len(inc.Harm.Steps)-1]
-	if len(step.Clients) < limit.OutageClients || now.End.Sub(inc.Since) < limit.OutageTime || inc.Harm.Partial || !step.Start.Equal(now.Start) {
+	if len(step.Clients) < limit.OutageClients || now.End.Sub(inc.Since) < limit.OutageTime || inc.Harm.Partial || step.Start != now.Start {
 		return false
 	}
 	writes, writers := 0, 0
@@ -176,7 +176,7 @@ func (inc *tracked) countTraffic(p *plane.Plane, now observe.Span) {
 	}
 	for _, machine := range h.Served {
 		h.Partial = h.Partial || !p.HasHealthy(machine, now.Extended(limit.HarmWindow, limit.LookAhead))
-		h.All += p.Audited(machine, observe.Span{Start: time.Unix(first, 0), End: time.Unix(last, 0)})
+		h.All += p.Audited(machine, observe.EndingAt(episode.End, time.Duration(last-first)*time.Second))
 	}
 	h.Counted = last
 }

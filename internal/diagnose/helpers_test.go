@@ -67,9 +67,9 @@ func (l events) inOrder() events {
 
 // follow gives an engine the events from one time to another, a second at a time.
 func (l events) follow(engine *diagnose.Engine, from, to time.Time) (updates []diagnose.Update) {
-	l = observe.Only(l.inOrder(), func(ev *event.Event) bool { return !observe.SpanOf(ev).End.Before(from) })
+	l = observe.Only(l.inOrder(), func(ev *event.Event) bool { return !observe.SpanOf(ev).End.Before(observe.MomentOf(from)) })
 	for now := from; !now.After(to); now = now.Add(time.Second) {
-		for ; len(l) > 0 && observe.SpanOf(l[0]).End.Before(now); l = l[1:] {
+		for ; len(l) > 0 && observe.SpanOf(l[0]).End.Before(observe.MomentOf(now)); l = l[1:] {
 			engine.Observe(l[0])
 		}
 		updates = append(updates, engine.Advance(now)...)

@@ -54,7 +54,7 @@ func TestFourteenDaysOfNoiseChangeNoLaterIncident(t *testing.T) {
 	var noisy events
 	for _, ev := range mildNoise("cp-9") {
 		for hour := range hours {
-			noisy = append(noisy, moved(ev, start.Sub(epoch)-time.Duration(hour+1)*time.Hour))
+			noisy = append(noisy, moved(ev, start.Sub(observe.MomentOf(epoch))-time.Duration(hour+1)*time.Hour))
 		}
 	}
 	got := append(noisy, run...).diagnose(t, diagnose.Options{}).Incidents
@@ -95,7 +95,7 @@ func TestHealthyRecordsThatLagAreNoOutage(t *testing.T) {
 			since := run.span().End.Add(-lag)
 			arrived := events(observe.Only(run, func(ev *event.Event) bool {
 				isRoutine := ev.Audit != nil && !ev.Request.Slow() && !ev.Request.Failed() || ev.Kind == parser.KindLog && ev.Level == parser.LevelInfo
-				return !isRoutine || ev.Time.Before(since) || !strings.HasPrefix(ev.Server, lagging)
+				return !isRoutine || ev.Time.Before(since.UTC()) || !strings.HasPrefix(ev.Server, lagging)
 			}))
 			for _, inc := range arrived.diagnose(t, diagnose.Options{}).Incidents {
 				isTrue := slices.ContainsFunc(whole, func(other *diagnose.Incident) bool {

@@ -61,7 +61,7 @@ func rootsOf(incidents []*diagnose.Incident) []*diagnose.Incident {
 func rootsDuring(t *testing.T, all events, p phase) (causes []diagnose.Cause) {
 	const aftermath = 1500 * time.Millisecond
 	asked := func(s diagnose.Span, _ string, _ *parser.Request) bool {
-		return s.Touches(diagnose.Span{Start: p.Start, End: p.End.Add(aftermath)})
+		return s.Touches(observe.FromTo(p.Start, p.End.Add(aftermath)))
 	}
 	result := all.diagnose(t, diagnose.Options{Asked: asked})
 	for _, inc := range rootsOf(result.Incidents) {
@@ -109,8 +109,8 @@ func TestTwoCausesAtOnceAreBothNamed(t *testing.T) {
 	const run = "logs/seeded/v1.33-v2-pairs/"
 	all := read(t, run+"*.log.gz")
 	for pair := range slices.Chunk(phasesOf(t, run+"truth.json.gz"), 2) {
-		both := diagnose.Span{Start: pair[0].Start, End: pair[0].End}.Join(diagnose.Span{Start: pair[1].Start, End: pair[1].End})
-		got := observe.Only(rootsDuring(t, all, phase{Start: both.Start, End: both.End}), func(c diagnose.Cause) bool { return !slices.Contains(alsoTrue[""], c) })
+		both := observe.FromTo(pair[0].Start, pair[0].End).Join(observe.FromTo(pair[1].Start, pair[1].End))
+		got := observe.Only(rootsDuring(t, all, phase{Start: both.Start.UTC(), End: both.End.UTC()}), func(c diagnose.Cause) bool { return !slices.Contains(alsoTrue[""], c) })
 		want := []diagnose.Cause{causeOfFault[pair[0].Cause], causeOfFault[pair[1].Cause]}
 		slices.Sort(got)
 		slices.Sort(want)
@@ -123,7 +123,7 @@ func (p phase) isNamedBy(roots []*diagnose.Incident) bool {
 	for _, fault := range p.Causes {
 		names := func(inc *diagnose.Incident) bool {
 			isPlaced := len(fault.Servers) == 0 || slices.Equal(inc.Servers, fault.Servers)
-			return inc.Cause == causeOfFault[fault.Kind] && isPlaced && slices.ContainsFunc(inc.Episodes, diagnose.Span{Start: p.Start, End: p.End}.Touches)
+			return inc.Cause == causeOfFault[fault.Kind] && isPlaced && slices.ContainsFunc(inc.Episodes, observe.FromTo(p.Start, p.End).Touches)
 		}
 		if !slices.ContainsFunc(roots, names) {
 			return false
@@ -144,7 +144,7 @@ func TestScoresOfAControlPlane(t *testing.T) {
 			testlog.ExpectBetween(t, fmt.Sprint(run, ": right with ", len(logs), " events"), len(right), fewest[i], len(phases))
 			for _, inc := range roots {
 				isTrue := slices.ContainsFunc(phases, func(p phase) bool {
-					return inc.Touches(diagnose.Span{Start: p.Start, End: p.End}) && slices.Contains(p.induced(), inc.Cause)
+					return inc.Touches(observe.FromTo(p.Start, p.End)) && slices.Contains(p.induced(), inc.Cause)
 				})
 				if !isTrue && inc.Severity != diagnose.Notice {
 					t.Errorf("%s: %s at %s was not induced", run, brief(inc), inc.Start)

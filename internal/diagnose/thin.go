@@ -56,7 +56,7 @@ func countsSingly(r *cause.Request) bool {
 	return r.Slow && !r.Internal && (r.Verb == "LIST" || r.Verb == "DELETECOLLECTION") || r.LeaderLease && r.Failed
 }
 
-func (w *window) thinRequests(recent time.Time) {
+func (w *window) thinRequests(recent observe.Moment) {
 	old := observe.Only(w.judged, func(r *cause.Request) bool { return r.End.Before(recent) && !countsSingly(r) })
 	gone := make(map[*cause.Request]bool)
 	merge := func(kept, r *cause.Request) {
@@ -94,7 +94,7 @@ func isRootOfNothing(s *observe.Sign) bool {
 	return false
 }
 
-func (w *window) thinSigns(recent time.Time) {
+func (w *window) thinSigns(recent observe.Moment) {
 	type kind struct {
 		observe.Signal
 		observe.Witness

@@ -32,7 +32,7 @@ func expectSameInAnyOrder(t *testing.T, run string, seeds uint64) {
 	testlog.ExpectBetween(t, run+": incidents", len(want), 5, 50)
 
 	engine := diagnose.New(diagnose.Options{})
-	all.follow(engine, all.span().Start, all.span().End.Add(time.Second))
+	all.follow(engine, all.span().Start.UTC(), all.span().End.Add(time.Second).UTC())
 	expectSameIncidents(t, run+", a second at a time", finish(t, engine).Incidents, want)
 
 	files := observe.Groups(all, func(ev *event.Event) string { return ev.Origin.Tag })
@@ -58,7 +58,7 @@ func inChunks(t *testing.T, all events, random *rand.Rand) []*diagnose.Incident 
 			return isDue
 		})
 		if len(all) > 0 {
-			engine.Advance(now)
+			engine.Advance(now.UTC())
 		}
 	}
 	return finish(t, engine).Incidents
@@ -73,7 +73,7 @@ func TestNarrowingChangesNoCause(t *testing.T) {
 	c.etcd("cp-3", 603, "slow fdatasync", "took", "3s")
 	for want, asked := range map[string]func(diagnose.Span, string, *parser.Request) bool{
 		"datastore notice [cp-1] 4/0": func(s diagnose.Span, _ string, _ *parser.Request) bool {
-			return s.Touches(diagnose.Span{Start: at(-60), End: at(60)})
+			return s.Touches(observe.FromTo(at(-60), at(60)))
 		},
 		"etcd_disk notice cp-3 [cp-3] 1/0": func(_ diagnose.Span, _ string, r *parser.Request) bool { return r != nil && r.Component == "moss" },
 		"":                                 func(diagnose.Span, string, *parser.Request) bool { return false },

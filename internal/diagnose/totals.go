@@ -33,7 +33,7 @@ type totals struct {
 	serverLogs, auditLogs Span
 
 	// lastHealthy is when each machine's audit log last had a healthy request. lone counts the audited requests since.
-	lastHealthy map[string]time.Time
+	lastHealthy map[string]observe.Moment
 	lone        map[string]int
 	thinned     bool
 
@@ -43,14 +43,14 @@ type totals struct {
 }
 
 type loneRecord struct {
-	end     time.Time
+	end     observe.Moment
 	audited bool
 }
 
 func newTotals() totals {
 	return totals{
 		patterns:    tally.New(maxPatterns, func(p *ErrorPattern) float64 { return float64(p.Count) }),
-		lastHealthy: map[string]time.Time{}, lone: map[string]int{}, loneRecords: map[uint64]loneRecord{},
+		lastHealthy: map[string]observe.Moment{}, lone: map[string]int{}, loneRecords: map[uint64]loneRecord{},
 	}
 }
 
@@ -105,7 +105,7 @@ func (t *totals) noteAudited(a *observe.Activity) {
 }
 
 // isThinned also counts a log that ends without its healthy requests: they may not have reached the store yet.
-func (t *totals) isThinned(end time.Time) bool {
+func (t *totals) isThinned(end observe.Moment) bool {
 	for machine, count := range t.lone {
 		if count > 0 && end.Sub(t.lastHealthy[machine]) > limit.HarmWindow {
 			return true

@@ -29,11 +29,11 @@ type tracked struct {
 
 	IsOpen bool
 	// Since is when it last opened, and Current is its severity since then.
-	Since   time.Time
+	Since   observe.Moment
 	Current Severity
 	// Quiet is how long nothing must happen before it ends. HeldUntil is the latest time at which it was known to go on.
 	Quiet     time.Duration
-	HeldUntil time.Time
+	HeldUntil observe.Moment
 	// Pause is the longest recent one between its findings. Recovered says that the logs show its end.
 	Pause     time.Duration
 	Recovered bool
@@ -224,7 +224,7 @@ func (inc *tracked) addRequest(f *cause.Finding, leaseDeadline time.Duration) {
 		return
 	}
 	if r.Failed || (&parser.Lease{DeadlineUsed: float64(r.Duration()) / float64(leaseDeadline)}).InDanger() {
-		inc.noteLease(Lease{r.Object(), AtRisk, r.End})
+		inc.noteLease(Lease{r.Object(), AtRisk, r.End.UTC()})
 	}
 }
 
@@ -295,17 +295,17 @@ func (inc *tracked) addSuspects(suspects []Suspect) {
 	inc.Suspects = inc.Suspects[:min(len(inc.Suspects), maxSuspects)]
 }
 
-func (inc *tracked) lastActive() time.Time {
+func (inc *tracked) lastActive() observe.Moment {
 	if inc.HeldUntil.After(inc.End) {
 		return inc.HeldUntil
 	}
 	return inc.End
 }
 
-func (inc *tracked) deadline() time.Time { return inc.lastActive().Add(inc.Quiet) }
+func (inc *tracked) deadline() observe.Moment { return inc.lastActive().Add(inc.Quiet) }
 
 // hasRecoveredBy reports whether the logs show its end, or go on without it for longer than it ever paused.
-func (inc *tracked) hasRecoveredBy(end time.Time) bool {
+func (inc *tracked) hasRecoveredBy(end observe.Moment) bool {
 	if inc.Recovered && inc.HeldUntil.Sub(inc.End) < limit.EpisodeGap {
 		return true
 	}

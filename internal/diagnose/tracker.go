@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -125,7 +124,7 @@ func (t *tracker) incidentOf(f *cause.Finding, during observe.Span) *tracked {
 }
 
 func (t *tracker) newIncident(k key, span observe.Span) *tracked {
-	name := strings.Join([]string{t.options.Cluster, string(k.Cause), k.Matter, k.Place, k.Root, fmt.Sprint(k.Scattered, span.Start.UnixMilli())}, "\x00")
+	name := strings.Join([]string{t.options.Cluster, string(k.Cause), k.Matter, k.Place, k.Root, fmt.Sprint(k.Scattered, span.Start.UTC().UnixMilli())}, "\x00")
 	inc := &tracked{Key: k, Quiet: limit.Quiet}
 	inc.Incident = Incident{
 		ID: fmt.Sprintf("%012x", xxh3.HashString(name)>>16), Cluster: t.options.Cluster, Cause: k.Cause, CausedBy: k.Root, Scattered: k.Scattered,
@@ -140,7 +139,7 @@ func (t *tracker) newIncident(k key, span observe.Span) *tracked {
 }
 
 // changesBefore returns the latest changes that could have set off an incident. A symptom was set off by its root.
-func (t *tracker) changesBefore(k key, start time.Time) (changes []Change) {
+func (t *tracker) changesBefore(k key, start observe.Moment) (changes []Change) {
 	const mostListed = 5
 	for _, c := range t.plane.Changes {
 		elsewhere := c.Server != "" && k.Place != "" && !strings.HasSuffix(c.Server, k.Place)
@@ -157,14 +156,14 @@ func (t *tracker) add(f *cause.Finding, now observe.Span) *tracked {
 	inc.add(f, now, t.options.LeaseDeadline)
 	if f.LostLease != "" {
 		for owner := inc; owner != nil; owner = t.byID(owner.CausedBy) {
-			owner.noteLease(Lease{f.LostLease, Lost, f.End})
+			owner.noteLease(Lease{f.LostLease, Lost, f.End.UTC()})
 		}
 	}
 	return inc
 }
 
 // hold keeps the incident of a finding from ending before a time.
-func (t *tracker) hold(f *cause.Finding, until time.Time) {
+func (t *tracker) hold(f *cause.Finding, until observe.Moment) {
 	if inc := t.existing(f); inc != nil && inc.IsOpen && until.After(inc.HeldUntil) {
 		inc.HeldUntil = until
 	}
@@ -225,7 +224,7 @@ func (t *tracker) findingsForSuspects(findings []*cause.Finding) map[*tracked][]
 }
 
 // nextDeadline returns the earliest time at which an open incident may end.
-func (t *tracker) nextDeadline() (deadline time.Time, any bool) {
+func (t *tracker) nextDeadline() (deadline observe.Moment, any bool) {
 	for _, inc := range t.recent {
 		if inc.IsOpen && (!any || inc.deadline().Before(deadline)) {
 			deadline, any = inc.deadline(), true
@@ -235,7 +234,7 @@ func (t *tracker) nextDeadline() (deadline time.Time, any bool) {
 }
 
 // mayResolveBy reports whether an incident that somebody was told of may end by some time.
-func (t *tracker) mayResolveBy(at time.Time) bool {
+func (t *tracker) mayResolveBy(at observe.Moment) bool {
 	return slices.ContainsFunc(t.recent, func(inc *tracked) bool { return inc.IsOpen && inc.Current != Notice && !at.Before(inc.deadline()) })
 }
 
@@ -250,7 +249,7 @@ func (t *tracker) endStep(now observe.Span) (updates []Update) {
 		inc.wordReason()
 		inc.Harm.notePeak()
 		if transition := inc.transition(); transition != "" && !inc.Key.Silenced {
-			updates = append(updates, Update{transition, now.End, t.describe(inc)})
+			updates = append(updates, Update{transition, now.End.UTC(), t.describe(inc)})
 		}
 	}
 	t.touched = t.touched[:0]
@@ -280,7 +279,7 @@ func (t *tracker) open() (incidents []*Incident) {
 }
 
 // finish settles the states at the end of the logs, and returns the incidents in their order.
-func (t *tracker) finish(end time.Time) []*Incident {
+func (t *tracker) finish(end observe.Moment) []*Incident {
 	for _, inc := range t.recent {
 		inc.IsOpen = inc.IsOpen && !inc.hasRecoveredBy(end)
 		inc.Current = inc.Severity
@@ -366,7 +365,7 @@ func (t *tracker) restore(data []byte) error {
 }
 
 // resume gives restored incidents their time of quiet anew, as nothing is known of the time in between.
-func (t *tracker) resume(at time.Time) {
+func (t *tracker) resume(at observe.Moment) {
 	if !t.restored {
 		return
 	}

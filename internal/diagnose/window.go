@@ -3,7 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
@@ -126,7 +125,7 @@ func (w *window) takeDue(step int64) *observe.Batch {
 	return due
 }
 
-func (w *window) forget(old time.Time) {
+func (w *window) forget(old observe.Moment) {
 	w.judged = slices.DeleteFunc(w.judged, func(r *cause.Request) bool { return r.When().End.Before(old) })
 	w.signs = slices.DeleteFunc(w.signs, func(s *observe.Sign) bool { return s.End.Before(old) })
 }

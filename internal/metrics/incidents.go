@@ -29,7 +29,7 @@ func (s *Set) ShowIncidents(open []*diagnose.Incident, now time.Time) {
 	shown := make(map[incidentKey]string)
 	for _, inc := range open {
 		key := incidentKey{inc.Cluster, inc.ID}
-		if s.incidents[key] != "" || now.Sub(inc.End) <= config.OldestLiveEvidence {
+		if s.incidents[key] != "" || now.Sub(inc.End.UTC()) <= config.OldestLiveEvidence {
 			shown[key] = labelsOfIncident(inc)
 		}
 	}

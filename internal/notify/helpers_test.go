@@ -14,6 +14,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/logging"
 	"github.com/klogtrace/klogtrace/internal/metrics"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
@@ -170,7 +171,7 @@ type incidents = []*diagnose.Incident
 func incident(edits ...func(*diagnose.Incident)) *diagnose.Incident {
 	inc := &diagnose.Incident{
 		ID: "a1", Cluster: "prod", Cause: "vault_sidecar", Severity: diagnose.Degraded, State: diagnose.Ongoing, Subject: "vault",
-		Span: diagnose.Span{Start: start.Add(-20 * time.Second), End: start}, Servers: []string{"kube-apiserver-cp1"},
+		Span: diagnose.Span{Start: observe.MomentOf(start.Add(-20 * time.Second)), End: observe.MomentOf(start)}, Servers: []string{"kube-apiserver-cp1"},
 		Why: "Its error was logged 12 times.", Requests: diagnose.Impact{Failed: 12, Slow: 3}, Next: "Restart it.", Runbook: "https://wiki.example.com/vault",
 		Suspects: []diagnose.Suspect{{Client: diagnose.Client{Component: "exporter", IP: "10.0.0.7"}, Why: "its lists came first"}},
 	}

@@ -81,7 +81,7 @@ func (n *Notifier) has(k kind) bool {
 
 // isWorthTelling is false for a notice, a symptom, and what an agent finds in a backlog.
 func isWorthTelling(inc *diagnose.Incident, now time.Time) bool {
-	return inc.Severity != diagnose.Notice && inc.CausedBy == "" && now.Sub(inc.End) <= config.OldestLiveEvidence
+	return inc.Severity != diagnose.Notice && inc.CausedBy == "" && now.Sub(inc.End.UTC()) <= config.OldestLiveEvidence
 }
 
 // Close tries briefly to send what waits. It resolves no alert, since the next Notifier carries on.

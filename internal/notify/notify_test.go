@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 )
 
@@ -53,7 +54,7 @@ Suspect: exporter, 10.0.0.7: its lists came first
 Next: Restart it.
 Runbook: https://wiki.example.com/vault`)
 
-	r.Update(nil, incidents{incident(func(inc *diagnose.Incident) { inc.End = start.Add(time.Minute) })})
+	r.Update(nil, incidents{incident(func(inc *diagnose.Incident) { inc.End = observe.MomentOf(start.Add(time.Minute)) })})
 	_, posts = r.take()
 	testlog.ExpectContains(t, posts[0].Text, "RESOLVED in prod: ", "From 2026-03-30 11:59:40 UTC, for 1m20s")
 	testlog.Expect(t, "state", posts[0].Incident.State, diagnose.Over)
@@ -64,7 +65,7 @@ func TestNoticesSymptomsAndBacklogsNotifyNobody(t *testing.T) {
 	quiet := incidents{
 		incident(func(inc *diagnose.Incident) { inc.Severity = diagnose.Notice }),
 		incident(outage, func(inc *diagnose.Incident) { inc.ID, inc.CausedBy = "b", "a1" }),
-		incident(func(inc *diagnose.Incident) { inc.ID, inc.End = "c", start.Add(-11*time.Minute) }),
+		incident(func(inc *diagnose.Incident) { inc.ID, inc.End = "c", observe.MomentOf(start.Add(-11*time.Minute)) }),
 	}
 	r.Update(quiet, nil)
 	r.Update(nil, quiet)

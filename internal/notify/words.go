@@ -9,6 +9,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/diagnose/cause"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/rawjson"
 	"github.com/klogtrace/klogtrace/internal/terminal"
 )
@@ -93,7 +94,7 @@ func (w words) suspect() string {
 }
 
 // latestStart is when the incident last opened.
-func latestStart(inc *diagnose.Incident) time.Time {
+func latestStart(inc *diagnose.Incident) observe.Moment {
 	if len(inc.Episodes) == 0 {
 		return inc.Start
 	}

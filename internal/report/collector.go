@@ -110,8 +110,8 @@ func (c *Collector) Consume(ev *event.Event) {
 	if isDated(ev) {
 		c.input.span = c.input.span.Join(span)
 		if !c.options.Compare.IsOpen() {
-			c.input.activity.at(place{}, span.End)
-			c.counts.rates.followDate(c.input.span.End, c.options.Scope.Window)
+			c.input.activity.at(place{}, span.End.UTC())
+			c.counts.rates.followDate(c.input.span.End.UTC(), c.options.Scope.Window)
 		}
 	}
 	c.counts.addEvent(ev, cluster, span)

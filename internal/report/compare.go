@@ -86,15 +86,15 @@ func (c *rateCounter) addRequest(r *Request) {
 	}
 	impact, hurt := r.impact(), float64(r.Count)
 	if r.Slow {
-		c.add(c.totals.Row("slow requests"), r.Start, hurt)
-		c.add(c.totals.Row("seconds of slow requests"), r.Start, time.Duration(impact.Total).Seconds())
+		c.add(c.totals.Row("slow requests"), r.Start.UTC(), hurt)
+		c.add(c.totals.Row("seconds of slow requests"), r.Start.UTC(), time.Duration(impact.Total).Seconds())
 	}
 	if r.Failed {
-		c.add(c.totals.Row("failed requests"), r.Start, hurt)
+		c.add(c.totals.Row("failed requests"), r.Start.UTC(), hurt)
 	}
-	c.add(c.causes.Row("slow or failed, cause "+string(cmp.Or(r.Cause, none))), r.Start, hurt)
-	c.add(c.clients.Row("slow or failed, client "+r.ClientName()), r.Start, hurt)
-	c.add(c.servers.Row("slow or failed, server "+OrUnnamed(r.Server)), r.Start, hurt)
+	c.add(c.causes.Row("slow or failed, cause "+string(cmp.Or(r.Cause, none))), r.Start.UTC(), hurt)
+	c.add(c.clients.Row("slow or failed, client "+r.ClientName()), r.Start.UTC(), hurt)
+	c.add(c.servers.Row("slow or failed, server "+OrUnnamed(r.Server)), r.Start.UTC(), hurt)
 }
 
 func (c *rateCounter) result(r *Report, hasWholeAudit bool) *Comparison {
@@ -135,24 +135,16 @@ func (r *Report) timeWithLogs(at time.Time) (before, after time.Duration) {
 	activity, window := &r.input.activity, r.options.Scope.Window
 	var spans []diagnose.Span
 	for key := range activity.impacts {
-		spans = append(spans, observe.At(key.start).Extended(0, activity.width+longestQuiet))
+		spans = append(spans, observe.AtTime(key.start).Extended(0, activity.width+longestQuiet))
 	}
-	within := func(part diagnose.Span, from, to time.Time) time.Duration {
-		for _, start := range []time.Time{from, window.Since} {
-			if start.After(part.Start) {
-				part.Start = start
-			}
-		}
-		for _, end := range []time.Time{to, window.Until, part.End.Add(-longestQuiet)} {
-			if !end.IsZero() && end.Before(part.End) {
-				part.End = end
-			}
-		}
-		return max(part.Duration(), 0)
+	asked := observe.FromTo(window.Since, window.Until)
+	within := func(part diagnose.Span, from, to observe.Moment) time.Duration {
+		end := part.End.Add(-longestQuiet)
+		return max(min(end, to, cmp.Or(asked.End, end)).Sub(max(part.Start, from, asked.Start)), 0)
 	}
 	for _, part := range observe.NewCover(spans).Parts() {
-		before += within(part, r.input.span.Start, at)
-		after += within(part, at, r.input.span.End)
+		before += within(part, r.input.span.Start, observe.MomentOf(at))
+		after += within(part, observe.MomentOf(at), r.input.span.End)
 	}
 	return before, after
 }
@@ -163,5 +155,5 @@ func (r *Report) errorsSince(at time.Time) []ErrorPattern {
 		known := diagnose.ErrorPattern{Pattern: l.Kind + " " + l.Subject, Count: l.Count, Span: l.Span, Role: l.role, Example: l.Example}
 		all = append(all, ErrorPattern{ErrorPattern: known})
 	}
-	return only(all, func(p ErrorPattern) bool { return !p.Start.Before(at) })
+	return only(all, func(p ErrorPattern) bool { return !p.Start.Before(observe.MomentOf(at)) })
 }

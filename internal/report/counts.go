@@ -68,13 +68,13 @@ func (o *Options) fewRows() int { return o.Top - o.Top/2 }
 func (c *counts) addEvent(ev *event.Event, cluster string, span diagnose.Span) {
 	scope, totals := &c.options.Scope, &c.totals
 	if ev.Stall != nil {
-		span.Start = ev.Stall.Start
+		span.Start = observe.MomentOf(ev.Stall.Start)
 	}
 	isAsked := c.asked.addEvent(ev, cluster, span)
-	if !c.options.OnlySentences && scope.Window.WithContext().Overlaps(span.Start, span.End) {
+	if !c.options.OnlySentences && scope.Window.WithContext().Overlaps(span.Start.UTC(), span.End.UTC()) {
 		c.details.add(ev, span, isAsked)
 	}
-	if !scope.Window.Overlaps(span.Start, span.End) || !scope.admitsServer(ev.Server) {
+	if !scope.Window.Overlaps(span.Start.UTC(), span.End.UTC()) || !scope.admitsServer(ev.Server) {
 		return
 	}
 	if isDated(ev) {
@@ -144,7 +144,7 @@ func (c *counts) addRequest(r *Request) {
 	if r.Namespace != "" {
 		c.namespaces.Row(r.Namespace).addRequest(r)
 	}
-	c.hurt.at(place{server: r.Server}, r.Start).add(r.impact())
+	c.hurt.at(place{server: r.Server}, r.Start.UTC()).add(r.impact())
 	c.rates.addRequest(r)
 	if r.LongRunning() || !slices.ContainsFunc(r.Entries, func(e diagnose.Entry) bool { return e.Kind == parser.KindAudit }) {
 		c.totals.unaudited += r.Count
@@ -208,7 +208,7 @@ func (c *counts) addLine(line *Line) {
 	if row.Count == 0 {
 		*row = ErrorLine{Kind: line.Kind, Subject: line.Subject, Example: line.Text, role: line.Role}
 	}
-	row.Span = row.Join(observe.At(line.Time))
+	row.Span = row.Join(observe.AtTime(line.Time))
 	row.Count += line.Count
 }
 

@@ -69,7 +69,7 @@ func (c *followed) noteTime(ev *event.Event, now time.Time) {
 	}
 	if c.fresh != nil && len(c.fresh) < maxLogsPerLook {
 		log := logName{ev.Origin.Tag, strings.Clone(ev.Server), ev.Audit != nil}
-		c.fresh[log] = c.fresh[log].Join(observe.At(ev.Time))
+		c.fresh[log] = c.fresh[log].Join(observe.AtTime(ev.Time))
 	}
 }
 
@@ -83,8 +83,8 @@ func (c *followed) watermark(now time.Time) time.Time {
 	}
 	reached := c.latest.Add(now.Sub(c.readAt))
 	for _, span := range fresh {
-		if span.Duration() > livePace && span.End.Before(reached) {
-			reached = span.End
+		if span.Duration() > livePace && span.End.Before(observe.MomentOf(reached)) {
+			reached = span.End.UTC()
 		}
 	}
 	return reached.Add(-settle)
@@ -168,10 +168,10 @@ type liveLine struct {
 func (f *Follower) writeText(cluster *followed, updates []diagnose.Update) {
 	var lines []liveLine
 	if cluster.skipped > 0 {
-		lines = append(lines, liveLine{cluster.requests[0].End, fmt.Sprintf("… %d more requests before these", cluster.skipped)})
+		lines = append(lines, liveLine{cluster.requests[0].End.UTC(), fmt.Sprintf("… %d more requests before these", cluster.skipped)})
 	}
 	for _, r := range cluster.requests {
-		lines = append(lines, liveLine{r.End, requestLine(r)})
+		lines = append(lines, liveLine{r.End.UTC(), requestLine(r)})
 	}
 	for _, update := range updates {
 		lines = append(lines, liveLine{update.Time, updateLine(update)})

@@ -37,7 +37,7 @@ func (c *counts) addSummary(ev *event.Event, cluster string) {
 		}
 		var span diagnose.Span
 		for at, requests := range partsOf(ev, call) {
-			span = span.Join(observe.At(at))
+			span = span.Join(observe.AtTime(at))
 			c.addAudited(place{cluster, ev.Server}, at, r.User, requests)
 		}
 		c.load.addCall(r, call, span)

@@ -138,7 +138,7 @@ func (l *loadCounter) add(ev *event.Event) {
 	l.addShare(r, share)
 	l.addLatency(r, bucketOf(r.Duration), times, r.Duration)
 	if isUnlimitedList(r) {
-		l.addLists(r, observe.At(ev.Time), times)
+		l.addLists(r, observe.AtTime(ev.Time), times)
 	}
 }
 

@@ -135,7 +135,7 @@ func TestWrappingLosesNoWord(t *testing.T) {
 func TestStoryNamesItsChainAndItsNeighbours(t *testing.T) {
 	r := reportOn(t, block(1, "a", "Txn call completed", 900))
 	incident := func(id string, cause diagnose.Cause, causedBy string, second int) *diagnose.Incident {
-		span := observe.At(noon.Add(time.Duration(second)*time.Second)).Extended(0, 10*time.Second)
+		span := observe.AtTime(noon.Add(time.Duration(second)*time.Second)).Extended(0, 10*time.Second)
 		return &diagnose.Incident{ID: id, Cause: cause, CausedBy: causedBy, Span: span, Episodes: []diagnose.Span{span}, Severity: diagnose.Degraded, State: diagnose.Over}
 	}
 	r.Incidents = []*diagnose.Incident{

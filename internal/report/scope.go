@@ -125,7 +125,7 @@ func (s *Scope) Admits(ev *event.Event) bool {
 
 // admits is Admits within one cluster. The request is nil for a line.
 func (s *Scope) admits(span observe.Span, server string, r *parser.Request) bool {
-	return s.Window.Overlaps(span.Start, span.End) && s.admitsServer(server) && s.admitsRequest(r)
+	return s.Window.Overlaps(span.Start.UTC(), span.End.UTC()) && s.admitsServer(server) && s.admitsRequest(r)
 }
 
 // FollowDate keeps a window of clocks on the last day that the logs reach, and reports whether an event

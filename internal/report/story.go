@@ -42,7 +42,7 @@ func (r *Report) Story(inc *diagnose.Incident, inFull bool) []SummaryLine {
 		lines.add("Suspect", suspectSentence(s))
 	}
 	for _, change := range inc.Changes {
-		lines.add("Just before", r.clock(change.Time)+" "+Change{Change: change}.String())
+		lines.add("Just before", r.clock(change.Time.UTC())+" "+Change{Change: change}.String())
 	}
 	lines.add("Leases", leaseSentence(r.leasesBesideChain(inc)))
 	lines.add("Why", inc.Why)
@@ -69,7 +69,7 @@ func (r *Report) label(inc *diagnose.Incident) string {
 
 // inBrief returns words such as "#3 etcd_disk at 21:10:03: etcd's disk was slow, on cp-2." The aside follows the label.
 func (r *Report) inBrief(inc *diagnose.Incident, aside string) string {
-	return r.label(inc) + aside + " at " + r.clock(inc.Start) + ": " + inc.Summary()
+	return r.label(inc) + aside + " at " + r.clock(inc.Start.UTC()) + ": " + inc.Summary()
 }
 
 func (r *Report) labels(incidents []*diagnose.Incident) string {
@@ -152,7 +152,7 @@ func suspects(inc *diagnose.Incident, client string) bool {
 
 // clock leaves out the date if the logs cover only one day.
 func (r *Report) clock(at time.Time) string {
-	if day := at.Format(time.DateOnly); day == r.Covered.Start.Format(time.DateOnly) && day == r.Covered.End.Format(time.DateOnly) {
+	if day := at.Format(time.DateOnly); day == r.Covered.Start.UTC().Format(time.DateOnly) && day == r.Covered.End.UTC().Format(time.DateOnly) {
 		return at.Format(time.TimeOnly)
 	}
 	return at.Format(time.DateTime)
@@ -185,7 +185,7 @@ func (r *Report) whenAndWhere(inc *diagnose.Incident) string {
 func (r *Report) episodes(inc *diagnose.Incident) string {
 	var episodes []string
 	for _, episode := range inc.Episodes {
-		episodes = append(episodes, fmt.Sprintf("%s for %v", r.clock(episode.Start), Millis(episode.Duration())))
+		episodes = append(episodes, fmt.Sprintf("%s for %v", r.clock(episode.Start.UTC()), Millis(episode.Duration())))
 	}
 	return listSome(episodes, r.options.Top) + "."
 }

@@ -114,7 +114,7 @@ func (r *Report) clusterLine(c *Cluster) string {
 	roots := only(c.found.Incidents, func(inc *diagnose.Incident) bool { return inc.CausedBy == "" })
 	switch isBad := diagnose.Severity(c.Health).Rank() > 0; {
 	case isBad && len(roots) > 0:
-		text += fmt.Sprintf(", %s (%s at %s)", roots[0].State, r.label(roots[0]), r.clock(roots[0].Start))
+		text += fmt.Sprintf(", %s (%s at %s)", roots[0].State, r.label(roots[0]), r.clock(roots[0].Start.UTC()))
 		if still := ongoing(roots); len(still) > 0 && still[0] != roots[0] {
 			text += ", but " + r.label(still[0]) + " is ongoing"
 		}
@@ -362,9 +362,9 @@ func (r *Report) changesInBrief() string {
 	}
 	last := r.Changes[len(r.Changes)-1]
 	if all := len(r.Changes) + r.LeftOut["changes"]; all > 1 {
-		return fmt.Sprintf("%d were made. The last, at %s%s: %v", all, r.clock(last.Time), inCluster(last.Cluster), last)
+		return fmt.Sprintf("%d were made. The last, at %s%s: %v", all, r.clock(last.Time.UTC()), inCluster(last.Cluster), last)
 	}
-	return fmt.Sprintf("At %s%s: %v", r.clock(last.Time), inCluster(last.Cluster), last)
+	return fmt.Sprintf("At %s%s: %v", r.clock(last.Time.UTC()), inCluster(last.Cluster), last)
 }
 
 func (r *Report) unrecognisedInBrief() []string {

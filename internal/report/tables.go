@@ -121,7 +121,7 @@ func (r *Report) detailTables() []Table {
 			return []Cell{unlessZero(e.Status), text(string(e.Cause)), number(e.Count), text(shorten(e.Example, 70))}
 		}, "status", "cause", "requests", "example"),
 		newTable("Error lines", r.ErrorLines, r.LeftOut["error_lines"], func(l *ErrorLine) []Cell {
-			return []Cell{text(l.Kind), number(l.Count), text(r.clock(l.Start)), text(shorten(cmp.Or(l.Subject, l.Example), 60))}
+			return []Cell{text(l.Kind), number(l.Count), text(r.clock(l.Start.UTC())), text(shorten(cmp.Or(l.Subject, l.Example), 60))}
 		}, "kind", "lines", "first (UTC)", "about"),
 		load("Top clients", "clients", "client", r.Clients),
 		load("Top namespaces", "namespaces", "namespace", r.Namespaces),
@@ -166,7 +166,7 @@ func (r *Report) incidentTable(title string, incidents []*diagnose.Incident) Tab
 			lasted.Text = "<1s"
 		}
 		return []Cell{
-			number(r.NumberOf(inc.Cluster, inc.ID)), r.clusterCell(inc.Cluster), text(string(inc.Severity)), text(string(inc.Cause)), text(r.clock(inc.Start)), lasted,
+			number(r.NumberOf(inc.Cluster, inc.ID)), r.clusterCell(inc.Cluster), text(string(inc.Severity)), text(string(inc.Cause)), text(r.clock(inc.Start.UTC())), lasted,
 			counted(inc.Requests.Slow, k.slow), counted(inc.Requests.Failed, k.failed), text(r.about(inc)),
 		}
 	}, "#", "cluster", "severity", "cause", "start (UTC)", "lasted", "slow", "failed", "about")
@@ -192,13 +192,13 @@ func (r *Report) changeTable() Table {
 	latestFirst := slices.Clone(r.Changes)
 	slices.Reverse(latestFirst)
 	return newTable("Changes, latest first", latestFirst, r.LeftOut["changes"], func(c Change) []Cell {
-		return []Cell{text(r.clock(c.Time)), r.clusterCell(c.Cluster), text(shorten(c.String(), 140))}
+		return []Cell{text(r.clock(c.Time.UTC())), r.clusterCell(c.Cluster), text(shorten(c.String(), 140))}
 	}, "time (UTC)", "cluster", "change")
 }
 
 func (r *Report) patternTable(title string, patterns []ErrorPattern) Table {
 	return newTable(title, patterns, 0, func(p ErrorPattern) []Cell {
-		return []Cell{number(p.Count), r.clusterCell(p.Cluster), text(string(p.Role)), text(r.clock(p.Start)), text(r.clock(p.End)), text(shorten(p.Example, 100))}
+		return []Cell{number(p.Count), r.clusterCell(p.Cluster), text(string(p.Role)), text(r.clock(p.Start.UTC())), text(r.clock(p.End.UTC())), text(shorten(p.Example, 100))}
 	}, "lines", "cluster", "logged by", "first (UTC)", "last", "example")
 }
 

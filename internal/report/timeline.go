@@ -138,11 +138,11 @@ func (r *Report) timelineOf(counted *slots) *Timeline {
 	}
 	span := r.Covered
 	for key := range counted.impacts {
-		span = span.Join(observe.At(key.start))
+		span = span.Join(observe.AtTime(key.start))
 	}
 	slot := roundSlot(span.Duration() / (timelineColumns - 1))
-	t := &Timeline{Start: span.Start.Truncate(slot), Slot: Millis(slot)}
-	last := min(t.slotOf(span.End), timelineColumns-1)
+	t := &Timeline{Start: span.Start.UTC().Truncate(slot), Slot: Millis(slot)}
+	last := min(t.slotOf(span.End.UTC()), timelineColumns-1)
 	rows := map[string][]Impact{}
 	for _, server := range r.Servers[:min(len(r.Servers), timelineServers)] {
 		rows[server.Name] = make([]Impact, last+1)

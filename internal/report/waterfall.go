@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/parser"
 )
 
@@ -45,7 +46,7 @@ const inAll = " (in all)"
 // Waterfall returns the steps of a request, with those marked that took its time.
 func (r *Request) Waterfall() *Trace {
 	t := &Trace{
-		Start: r.Start, Duration: Millis(r.Duration()), Action: r.Action(), Object: r.Object(), Client: r.Component,
+		Start: r.Start.UTC(), Duration: Millis(r.Duration()), Action: r.Action(), Object: r.Object(), Client: r.Component,
 		Class: r.Class, Webhook: r.Webhook, Server: r.Server, AuditID: r.AuditID,
 	}
 	if trace := r.trace(); trace != nil {
@@ -73,7 +74,7 @@ func (r *Request) Waterfall() *Trace {
 
 func (t *Trace) offsetOf(d *Detail) Millis {
 	// Logs that were read in different time zones are hours apart.
-	if offset := Millis(d.Span.Start.Sub(t.Start)); 0 <= offset && offset <= t.Duration {
+	if offset := Millis(d.Span.Start.Sub(observe.MomentOf(t.Start))); 0 <= offset && offset <= t.Duration {
 		return offset
 	}
 	return 0

@@ -165,12 +165,12 @@ func inCluster(name string) string {
 
 // period returns words such as "from 2026-12-25 21:10:03 to 21:12:07 UTC".
 func period(s diagnose.Span) string {
-	start, end := s.Start.Format(time.DateTime), s.End.Format(time.DateTime)
+	start, end := s.Start.UTC().Format(time.DateTime), s.End.UTC().Format(time.DateTime)
 	switch {
 	case start == end:
 		return "at " + start + " UTC"
-	case s.Start.Format(time.DateOnly) == s.End.Format(time.DateOnly):
-		end = s.End.Format(time.TimeOnly)
+	case s.Start.UTC().Format(time.DateOnly) == s.End.UTC().Format(time.DateOnly):
+		end = s.End.UTC().Format(time.TimeOnly)
 	}
 	return "from " + start + " to " + end + " UTC"
 }

@@ -32,15 +32,12 @@ func (b *backlog) admits(minute int64, now time.Time) bool {
 	return b.minutes[minute]
 }
 
-// admitsOld asks the backlog of the current cluster, once for each minute.
-func (e *Evidence) admitsOld(at time.Time) bool {
+// askBacklog notes whether an old minute of the current cluster is diagnosed.
+func (e *Evidence) askBacklog(minute int64) {
 	found, d := e.found, e.diagnosis
-	if minute := at.Unix() / 60; minute != found.oldMinute {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		c := d.clusterNamed(found.cluster)
-		found.oldMinute = minute
-		found.skipsOldMinute = c != nil && !c.backlog.admits(minute, e.now)
-	}
-	return !found.skipsOldMinute
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c := d.clusterNamed(found.cluster)
+	found.oldMinute = minute
+	found.skipsOldMinute = c != nil && !c.backlog.admits(minute, e.now)
 }

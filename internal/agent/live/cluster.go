@@ -94,7 +94,7 @@ func (c *cluster) run(t *turn) (updates []diagnose.Update) {
 		c.engine.ObserveBatch(&found.batch)
 	}
 	if !t.missedTo.IsZero() {
-		c.engine.Missed(diagnose.Span{Start: t.missedTo, End: t.missedTo})
+		c.engine.Missed(t.missedTo)
 	}
 	if !t.watermark.IsZero() {
 		if t.isBlind {
@@ -150,7 +150,7 @@ func (c *cluster) resume(now time.Time) {
 		c.engine.CarryOn()
 	}
 	// Unless tail has a DB, the lines of the time in between are never read.
-	c.engine.Missed(diagnose.Span{Start: c.judgedTo, End: now})
+	c.engine.Missed(now)
 }
 
 func (c *cluster) restoreIncidents() {

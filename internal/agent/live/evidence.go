@@ -4,7 +4,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/event"
 )
 
@@ -15,6 +17,7 @@ const mostAhead = time.Minute
 type Evidence struct {
 	diagnosis *Diagnosis
 	now       time.Time // of the first event
+	nowMoment observe.Moment
 	byCluster map[string]*findings
 	// These count the events that were left out.
 	fromTheFuture, judgedBefore, tooOld int
@@ -24,7 +27,7 @@ type Evidence struct {
 	found  *findings
 	log    logName
 	folder string // the machine that the log's folder names, if its events name none
-	latest time.Time
+	latest observe.Moment
 }
 
 // findings are the evidence of one cluster.
@@ -33,14 +36,14 @@ type findings struct {
 	batch   diagnose.Batch
 	events  int
 	// from is the time of the earliest event that is wanted, and end that of the latest that came.
-	from, end time.Time
+	from, end observe.Moment
 	// missedTo is the time of the latest that was left out of a long backlog.
-	missedTo time.Time
+	missedTo observe.Moment
 	// oldMinute is the minute of the latest old event, and skipsOldMinute says that this minute is not diagnosed.
 	oldMinute      int64
 	skipsOldMinute bool
 	// latest is how far each log has got.
-	latest map[logName]time.Time
+	latest map[logName]observe.Moment
 }
 
 func (f *findings) size() int {
@@ -85,52 +88,58 @@ func (e *Evidence) Add(ev *event.Event) {
 	}()
 	if e.now.IsZero() {
 		e.now = e.diagnosis.env.Now()
+		e.nowMoment = observe.MomentOf(e.now)
 	}
-	ahead := time.Duration(ev.Time.Unix()-e.now.Unix()) * time.Second
-	if ahead > mostAhead {
+	at := observe.MomentOf(ev.Time)
+	if at.Sub(e.nowMoment) > mostAhead {
 		e.fromTheFuture++
 		return
 	}
-	e.turnTo(ev)
-	if !ev.PreciseTime {
+	if ev.Origin != e.origin || ev.Server != e.log.server || e.log.isAudit != (ev.Audit != nil) {
+		e.turnTo(ev)
+	}
+	if ev.PreciseTime {
+		e.latest = max(e.latest, min(at, e.nowMoment))
+	} else {
 		ev = e.redated(ev)
-	} else if ev.Time.After(e.latest) {
-		e.latest = earliest(ev.Time, e.now)
+		at = observe.MomentOf(ev.Time)
+	}
+	found := e.found
+	if minute := at.Unix() / 60; minute != found.oldMinute && e.nowMoment.Sub(at) > config.OldestLiveEvidence && at >= found.from {
+		e.askBacklog(minute)
 	}
 	switch {
-	case ev.Time.Before(e.found.from): // a file that is read again must not open its incidents again
+	case at.Before(found.from): // a file that is read again must not open its incidents again
 		e.judgedBefore++
-	case isOld(ev.Time, e.now) && !e.admitsOld(ev.Time):
+	case found.skipsOldMinute && e.nowMoment.Sub(at) > config.OldestLiveEvidence:
 		e.tooOld++
-		e.found.missedTo = latest(e.found.missedTo, ev.Time)
+		found.missedTo = max(found.missedTo, at)
 	default:
-		e.found.events++
-		e.found.end = latest(e.found.end, ev.Time)
-		e.observe(ev)
+		found.events++
+		found.end = max(found.end, at)
+		if e.folder != "" {
+			e.addAsOfFolder(ev)
+		} else {
+			found.batch.Add(ev)
+		}
 	}
 }
 
-// observe lends the event the name of its folder. It is shipped without that, as its id must not depend on other files.
-func (e *Evidence) observe(ev *event.Event) {
-	if e.folder != "" {
-		ev.Server = e.folder
-		defer func() { ev.Server = "" }()
-	}
+// addAsOfFolder lends the event the name of its folder. It is shipped without that, as its id must not depend on other files.
+func (e *Evidence) addAsOfFolder(ev *event.Event) {
+	ev.Server = e.folder
+	defer func() { ev.Server = "" }()
 	e.found.batch.Add(ev)
 }
 
 // turnTo makes an event's cluster and log the current ones.
 func (e *Evidence) turnTo(ev *event.Event) {
-	isAudit := ev.Audit != nil
-	if ev.Origin == e.origin && ev.Server == e.log.server && isAudit == e.log.isAudit {
-		return
-	}
 	e.noteLatest()
 	if ev.Origin != e.origin {
 		e.origin = ev.Origin
 		e.found = e.findingsOf(e.diagnosis.env.Clusters.nameOf(ev.Origin))
 	}
-	e.log = logName{tag: ev.Origin.Tag, server: strings.Clone(ev.Server), isAudit: isAudit}
+	e.log = logName{tag: ev.Origin.Tag, server: strings.Clone(ev.Server), isAudit: ev.Audit != nil}
 	e.latest = e.found.latest[e.log]
 	e.folder = ""
 	if ev.Server == "" && ev.Origin.Node == "" {
@@ -150,7 +159,7 @@ func (e *Evidence) findingsOf(cluster string) *findings {
 	}
 	if e.byCluster[cluster] == nil {
 		e.byCluster[cluster] = &findings{
-			cluster: cluster, from: e.diagnosis.resumesAt[cluster], latest: make(map[logName]time.Time),
+			cluster: cluster, from: observe.MomentOf(e.diagnosis.resumesAt[cluster]), latest: make(map[logName]observe.Moment),
 			batch: diagnose.Batch{Rules: e.diagnosis.env.Engine.Rules},
 		}
 	}
@@ -160,7 +169,7 @@ func (e *Evidence) findingsOf(cluster string) *findings {
 // redated gives a line of a backlog that shows no time that of the line before it.
 // It has the time at which it was read, so yesterday's panic would pass for today's.
 func (e *Evidence) redated(ev *event.Event) *event.Event {
-	before := e.latest
+	before := e.latest.UTC()
 	if before.IsZero() {
 		before = e.diagnosis.backlogAt(e.found.cluster, e.log, e.now)
 	}

@@ -116,7 +116,7 @@ func entriesOf(turns []*turn, now time.Time) (entries []*entry) {
 	for _, t := range turns {
 		e := &entry{Cluster: t.cluster.name, Watermark: t.watermark}
 		for _, found := range t.found {
-			if !isOld(found.end, now) {
+			if !isOld(found.end.UTC(), now) {
 				e.Batches = append(e.Batches, found.batch.Saved())
 			}
 		}

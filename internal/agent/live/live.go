@@ -136,14 +136,14 @@ func (d *Diagnosis) enqueue(found *findings, now time.Time) {
 	}
 	c.heardAt = now
 	for log, reached := range found.latest {
-		c.watermark.heard(log, reached, now)
+		c.watermark.heard(log, reached.UTC(), now)
 	}
-	c.missedTo = latest(c.missedTo, found.missedTo)
+	c.missedTo = latest(c.missedTo, found.missedTo.UTC())
 	if found.events == 0 {
 		return
 	}
 	if d.waitingBytes > maxWaitingBytes {
-		c.missedTo = latest(c.missedTo, found.end)
+		c.missedTo = latest(c.missedTo, found.end.UTC())
 		d.env.skip(overload, found.events)
 		d.env.Log.Warn("the diagnosis cannot keep up, so some events are shipped but not diagnosed", "events", found.events)
 		return

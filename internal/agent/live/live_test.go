@@ -67,7 +67,7 @@ func TestALineWithoutATimeInABacklogIsNotTakenForNew(t *testing.T) {
 		bare := errorAt(now)
 		bare.Event = &parser.Event{Time: now, Kind: parser.KindPanic, Level: parser.LevelFatal, Message: "panic: boom"}
 		e.Add(bare)
-		testlog.Expect(t, "its age", now.Sub(e.found.end), want)
+		testlog.Expect(t, "its age", now.Sub(e.found.end.UTC()), want)
 	}
 }
 

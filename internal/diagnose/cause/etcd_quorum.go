@@ -2,7 +2,6 @@ package cause
 
 import (
 	"slices"
-	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
@@ -38,7 +37,7 @@ func findLostQuorums(s *Scene, _ []*Finding) (found []*Finding) {
 	return found
 }
 
-func appendLostQuorum(s *Scene, found []*Finding, since time.Time, missed []absence) []*Finding {
+func appendLostQuorum(s *Scene, found []*Finding, since observe.Moment, missed []absence) []*Finding {
 	firstBack := slices.MinFunc(missed, func(a, b absence) int { return a.End.Compare(b.End) })
 	span := observe.Span{Start: since, End: firstBack.End}
 	leaderless := leaderlessSign(s, span)
@@ -67,7 +66,7 @@ func appendLostQuorum(s *Scene, found []*Finding, since time.Time, missed []abse
 
 // leaderlessSign returns a line that shows that there was no leader, or nil. The logs may not name every member of a larger cluster.
 func leaderlessSign(s *Scene, span observe.Span) *observe.Sign {
-	for _, sign := range observe.Between(s.Signs, span, func(sign *observe.Sign) time.Time { return sign.End }) {
+	for _, sign := range observe.Between(s.Signs, span, func(sign *observe.Sign) observe.Moment { return sign.End }) {
 		isLoss := sign.Kind == parser.KindEtcdElection && sign.Reason == parser.ReasonLeaderLost
 		elected := isLoss && slices.ContainsFunc(s.signsIn(parser.KindEtcdElection, observe.Span{Start: sign.End, End: span.End}),
 			func(next *observe.Sign) bool { return next.Reason == parser.ReasonLeaderElected })

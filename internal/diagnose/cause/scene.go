@@ -29,7 +29,7 @@ type Scene struct {
 	IsOpen func(name Name, matter string) bool
 
 	// openSince is the earliest moment that a rule asks about for a request that is not yet judged.
-	openSince time.Time
+	openSince observe.Moment
 
 	byKind map[string][]*observe.Sign
 	found  []*Finding // all but those of requests
@@ -66,7 +66,7 @@ func (s *Scene) signsIn(kind string, span observe.Span) []*observe.Sign {
 	return observe.Between(s.byKind[kind], span, endOfSign)
 }
 
-func endOfSign(sign *observe.Sign) time.Time { return sign.End }
+func endOfSign(sign *observe.Sign) observe.Moment { return sign.End }
 
 func (s *Scene) requestsThat(pass func(*Request) bool) []*Request {
 	return observe.Only(s.Requests, pass)
@@ -90,7 +90,7 @@ func (s *Scene) isHearsay(sign *observe.Sign) bool {
 
 func machineOf(r *Request) string { return r.Machine }
 
-func startOf(r *Request) time.Time { return r.Start }
+func startOf(r *Request) observe.Moment { return r.Start }
 
 // isStoreWait reports whether etcd or kine said that it had waited. A read that was merely large is no wait.
 func isStoreWait(sign *observe.Sign) bool {

@@ -53,14 +53,14 @@ func (t *Ticks) Add(other *Ticks) {
 }
 
 // TickOf returns the number of the tick that holds a time.
-func TickOf(at time.Time) int64 { return max(at.UnixMilli(), 0) / limit.Tick.Milliseconds() }
+func TickOf(at Moment) int64 { return int64(max(at, 0)) / int64(limit.Tick) }
 
 // StepOf returns the number of the step that holds a time.
-func StepOf(at time.Time) int64 { return TickOf(at) / TicksPerStep }
+func StepOf(at Moment) int64 { return TickOf(at) / TicksPerStep }
 
 // SpanOfStep returns the time of a step. It ends where the next one starts.
 func SpanOfStep(step int64) Span {
-	start := time.Unix(step*secondsPerStep, 0).UTC()
+	start := Moment(step * int64(limit.Step))
 	return Span{start, start.Add(limit.Step)}
 }
 
@@ -85,7 +85,7 @@ type Activity struct {
 	// Loads has the busiest clients, once the step is closed.
 	Loads []*Load
 	// Heartbeats has the latest of each node. The time is zero for a node that was deleted.
-	Heartbeats map[string]time.Time
+	Heartbeats map[string]Moment
 	// APIs are the groups that a server added. Services got an address, and each is "namespace/name".
 	APIs, Services Installs
 
@@ -137,7 +137,7 @@ func IsWrite(verb string) bool {
 	return verb == "POST" || verb == "PUT" || verb == "PATCH" || verb == "APPLY" || verb == "DELETE" || verb == "DELETECOLLECTION"
 }
 
-func (a *Activity) markAlive(at time.Time) {
+func (a *Activity) markAlive(at Moment) {
 	tick := TickOf(at)
 	switch first := a.Step * TicksPerStep; {
 	case tick >= first:
@@ -150,7 +150,8 @@ func (a *Activity) markAlive(at time.Time) {
 	}
 }
 
-func (o *Observer) noteActivity(a *Activity, ev *event.Event, end time.Time) {
+func (o *Observer) noteActivity(a *Activity, ev *event.Event, span Span) {
+	end := span.End
 	a.Span = a.Join(At(end))
 	if !a.Role.MayServe() {
 		return
@@ -160,7 +161,7 @@ func (o *Observer) noteActivity(a *Activity, ev *event.Event, end time.Time) {
 	if r == nil {
 		return
 	}
-	a.markAlive(SpanOf(ev).Start)
+	a.markAlive(span.Start)
 	ends, streams := ev.EndsRequest(), r.LongRunning()
 	healthy := ev.Problem == "" && r.Status < http.StatusBadRequest && r.Duration <= parser.SlowAfter && !streams
 	healthy = healthy && (ev.Audit == nil || !NeedsWhole(ev))
@@ -189,7 +190,7 @@ func (a *Activity) loadTable() *tally.Table[Load] {
 	return a.loads
 }
 
-func (o *Observer) noteLoad(a *Activity, r *parser.Request, at time.Time) {
+func (o *Observer) noteLoad(a *Activity, r *parser.Request, at Moment) {
 	user := r.User
 	if strings.HasPrefix(user, "system:node:") {
 		user = "system:nodes"
@@ -226,16 +227,16 @@ func (o *Observer) noteLoad(a *Activity, r *parser.Request, at time.Time) {
 	}
 }
 
-func (o *Observer) noteHeartbeat(a *Activity, r *parser.Request, at time.Time) {
+func (o *Observer) noteHeartbeat(a *Activity, r *parser.Request, at Moment) {
 	deleted := r.Resource == "nodes" && r.Verb == "DELETE"
 	if !deleted && !IsHeartbeat(r) || r.Status >= http.StatusBadRequest || len(a.Heartbeats) >= maxHeartbeats {
 		return
 	}
 	if a.Heartbeats == nil {
-		a.Heartbeats = make(map[string]time.Time)
+		a.Heartbeats = make(map[string]Moment)
 	}
 	if deleted {
-		at = time.Time{}
+		at = 0
 	}
 	a.Heartbeats[o.names.keep(r.Name)] = at
 }

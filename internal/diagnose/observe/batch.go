@@ -28,8 +28,10 @@ type Batch struct {
 	recordsOfOneSource int
 	bytes              int
 	activities         map[logOfStep]*Activity
-	surplusRecords     map[recordVariant]*Record
-	surplusSigns       map[signVariant]*Sign
+	// latestOfServer is the activity of the latest event, if that was a line in a log that is known to be an API server's.
+	latestOfServer *Activity
+	surplusRecords map[recordVariant]*Record
+	surplusSigns   map[signVariant]*Sign
 }
 
 type logOfStep struct {
@@ -65,6 +67,7 @@ func (b *Batch) Close() {
 		a.close()
 	}
 	b.activities = nil
+	b.latestOfServer = nil
 	b.surplusRecords = nil
 	b.surplusSigns = nil
 }

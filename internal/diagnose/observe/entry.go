@@ -61,29 +61,21 @@ func (e *Entry) quote(ev *event.Event, server string, borrowed ...*string) {
 	}
 }
 
-// EndOf returns the end of SpanOf an event.
-func EndOf(ev *event.Event) time.Time {
-	if ev.Trace != nil && !ev.Trace.Start.IsZero() {
-		return ev.Trace.Start.Add(max(ev.Trace.Duration, 0)).UTC()
-	}
-	return ev.Time.UTC()
-}
-
 // SpanOf returns the time that an event tells of. That of a watch is only its end.
 func SpanOf(ev *event.Event) Span {
-	end := ev.Time.UTC()
+	var took time.Duration
 	switch {
 	case ev.Trace != nil && !ev.Trace.Start.IsZero():
-		start := ev.Trace.Start.UTC()
-		return Span{start, start.Add(max(ev.Trace.Duration, 0))}
+		return Span{MomentOf(ev.Trace.Start), MomentOf(ev.Trace.Start.Add(max(ev.Trace.Duration, 0)))}
 	case ev.Trace != nil:
-		return EndingAt(end, max(ev.Trace.Duration, 0))
+		took = ev.Trace.Duration
 	case ev.Trouble != nil && ev.Audit == nil:
-		return EndingAt(end, max(ev.Trouble.Duration, 0))
+		took = ev.Trouble.Duration
 	case ev.Request != nil && !ev.Request.LongRunning():
-		return EndingAt(end, max(ev.Request.Duration, 0))
+		took = ev.Request.Duration
 	}
-	return At(end)
+	end := MomentOf(ev.Time)
+	return EndingAt(end, min(max(took, 0), time.Duration(end)))
 }
 
 // AuditIDOf returns the id of the request that an event is about, cut as a trace cuts it, or "". It is borrowed.

@@ -1,8 +1,6 @@
 package observe
 
 import (
-	"time"
-
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/parser"
 )
@@ -11,10 +9,10 @@ import (
 const maxInstalls = 2000
 
 // Installs has, by name, the time at which a log first told of each new API group or Service.
-type Installs map[string]time.Time
+type Installs map[string]Moment
 
 // noteInstall reports whether a line tells of a new API group or Service, and notes that.
-func (o *Observer) noteInstall(a *Activity, ev *event.Event, at time.Time) bool {
+func (o *Observer) noteInstall(a *Activity, ev *event.Event, at Moment) bool {
 	switch ev.Kind {
 	case parser.KindAPIAdded:
 		// A server adds every group again at each change of a CRD.
@@ -32,13 +30,13 @@ func (o *Observer) noteInstall(a *Activity, ev *event.Event, at time.Time) bool 
 }
 
 // hasBy reports whether a name was told of at some time or earlier.
-func (in *Installs) hasBy(name string, at time.Time) bool {
+func (in *Installs) hasBy(name string, at Moment) bool {
 	first, known := (*in)[name]
 	return known && !at.Before(first)
 }
 
 // note keeps the earliest time of a name, which must not be borrowed.
-func (in *Installs) note(name string, at time.Time) {
+func (in *Installs) note(name string, at Moment) {
 	if in.hasBy(name, at) || len(*in) >= maxInstalls {
 		return
 	}

@@ -101,8 +101,8 @@ func Only[Item any](items []Item, passes func(Item) bool) (passed []Item) {
 }
 
 // Between returns the items whose time is in a span. They must be in order of that time.
-func Between[Item any](items []Item, s Span, timeOf func(Item) time.Time) []Item {
-	compare := func(item Item, at time.Time) int { return timeOf(item).Compare(at) }
+func Between[Item any](items []Item, s Span, timeOf func(Item) Moment) []Item {
+	compare := func(item Item, at Moment) int { return timeOf(item).Compare(at) }
 	from, _ := slices.BinarySearchFunc(items, s.Start, compare)
 	to, _ := slices.BinarySearchFunc(items, s.End.Add(time.Nanosecond), compare)
 	return items[from:max(from, to)]
@@ -123,7 +123,7 @@ type Run[Item Timed] struct {
 // Runs puts items in order of their starts, and cuts them wherever there is a gap.
 func Runs[Item Timed](items []Item, gap time.Duration) (runs []Run[Item]) {
 	var first int
-	var latestStart, reach time.Time
+	var latestStart, reach Moment
 	for i, item := range items {
 		span := item.When()
 		if i > 0 && span.Start.Before(latestStart) {

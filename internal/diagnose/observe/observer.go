@@ -56,14 +56,18 @@ func (o *Observer) IsEvidence(ev *event.Event) bool {
 	return ev.Level != parser.LevelUnknown || ev.Kind != parser.KindLog || o.Match != nil
 }
 
-// Add puts what an event shows into a batch. The time is EndOf the event.
-func (o *Observer) Add(b *Batch, ev *event.Event, end time.Time) {
+// Add puts what an event shows into a batch. The span is SpanOf the event.
+func (o *Observer) Add(b *Batch, ev *event.Event, span Span) {
 	w := o.witnessOf(ev)
-	a := b.activityOf(w, ev.Audit != nil, StepOf(end))
+	a := b.activityOf(w, ev.Audit != nil, StepOf(span.End))
+	b.latestOfServer = nil
 	if ev.Level != parser.LevelUnknown {
-		o.noteActivity(a, ev, end)
+		o.noteActivity(a, ev, span)
+		if o.namedRole == APIServer && w.Role == APIServer && !a.IsAudit {
+			b.latestOfServer = a
+		}
 	}
-	isInstall := o.noteInstall(a, ev, end)
+	isInstall := o.noteInstall(a, ev, span.End)
 	b.noteGrowth(a)
 	if ev.Level != parser.LevelUnknown || ev.Kind != parser.KindLog {
 		o.Seen.note(ev, w.Role)
@@ -79,14 +83,14 @@ func (o *Observer) Add(b *Batch, ev *event.Event, end time.Time) {
 		return
 	}
 	if source, ok := sourceOf(ev); ok && !w.Role.IsClient() {
-		o.addRecord(b, a, ev, source)
+		o.addRecord(b, a, ev, source, span)
 	}
 	var said words
 	if said.readEvent(ev, w.Role) && (signature == "" || said.Kind != KindUnrecognised || said.fatal) {
 		o.addSign(b, a, ev, &said)
 	}
 	if ev.Count > 1 {
-		o.addRestOfSample(b, a, ev, end)
+		o.addRestOfSample(b, a, ev, span)
 	}
 }
 
@@ -142,8 +146,7 @@ func (o *Observer) keepWitness(w Witness) Witness {
 	return w
 }
 
-func (o *Observer) addRecord(b *Batch, a *Activity, ev *event.Event, source Source) {
-	span := SpanOf(ev)
+func (o *Observer) addRecord(b *Batch, a *Activity, ev *event.Event, source Source, span Span) {
 	times, took := plausible(ev.Times()), min(span.Duration(), time.Hour)
 	if b.isFullOf(a, source) {
 		if like := b.likeRecord(variantOfEvent(ev, a.Server, source, took)); like != nil {

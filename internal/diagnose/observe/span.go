@@ -8,15 +8,21 @@ import (
 
 // A Span is a stretch of time. It may be an instant.
 type Span struct {
-	Start time.Time `json:"start"`
-	End   time.Time `json:"end"`
+	Start Moment `json:"start"`
+	End   Moment `json:"end"`
 }
 
 // At returns the span of an instant.
-func At(moment time.Time) Span { return Span{moment, moment} }
+func At(moment Moment) Span { return Span{moment, moment} }
+
+// AtTime is At for a time.Time.
+func AtTime(t time.Time) Span { return At(MomentOf(t)) }
+
+// FromTo returns the span between two times.
+func FromTo(start, end time.Time) Span { return Span{MomentOf(start), MomentOf(end)} }
 
 // EndingAt returns the span of some length that ends at a time.
-func EndingAt(end time.Time, length time.Duration) Span { return Span{end.Add(-length), end} }
+func EndingAt(end Moment, length time.Duration) Span { return Span{end.Add(-length), end} }
 
 // Duration returns the span's length.
 func (s Span) Duration() time.Duration { return s.End.Sub(s.Start) }
@@ -29,13 +35,7 @@ func (s Span) Join(other Span) Span {
 	if other.End.IsZero() {
 		return s
 	}
-	if other.Start.Before(s.Start) {
-		s.Start = other.Start
-	}
-	if other.End.After(s.End) {
-		s.End = other.End
-	}
-	return s
+	return Span{min(s.Start, other.Start), max(s.End, other.End)}
 }
 
 // Widened returns the span with more time at both ends.
@@ -50,7 +50,7 @@ func (s Span) Extended(before, after time.Duration) Span {
 func (s Span) Touches(other Span) bool { return !s.Start.After(other.End) && !other.Start.After(s.End) }
 
 // Holds reports whether a moment is in the span.
-func (s Span) Holds(moment time.Time) bool { return !moment.Before(s.Start) && !moment.After(s.End) }
+func (s Span) Holds(moment Moment) bool { return !moment.Before(s.Start) && !moment.After(s.End) }
 
 // CompareSpans orders spans by their starts, and then by their ends.
 func CompareSpans(a, b Span) int {
@@ -132,11 +132,11 @@ func (c *Cover) Share(s Span) float64 {
 	return float64(c.coveredBy(s.End)-c.coveredBy(s.Start)) / float64(s.Duration())
 }
 
-func (c *Cover) firstEndingFrom(at time.Time) int {
+func (c *Cover) firstEndingFrom(at Moment) int {
 	return sort.Search(len(c.spans), func(i int) bool { return !c.spans[i].End.Before(at) })
 }
 
-func (c *Cover) coveredBy(at time.Time) time.Duration {
+func (c *Cover) coveredBy(at Moment) time.Duration {
 	i := c.firstEndingFrom(at)
 	if i == len(c.spans) {
 		return c.before[i]

@@ -44,8 +44,9 @@ func IsBriefWatch(r *parser.Request) bool { return r.Verb == "WATCH" && r.Durati
 // StepsOfSummary yields the steps from the start of a summary to its last record.
 func StepsOfSummary(ev *event.Event) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
-		last := min(StepOf(ev.Time), StepOf(ev.Summary.Start.Add(event.SummaryLength-1)))
-		for step := StepOf(ev.Summary.Start); step <= last && yield(step); {
+		start := MomentOf(ev.Summary.Start)
+		last := StepOf(min(MomentOf(ev.Time), start.Add(event.SummaryLength-1)))
+		for step := StepOf(start); step <= last && yield(step); {
 			step++
 		}
 	}
@@ -87,13 +88,13 @@ type summaryOfStep struct {
 }
 
 // timeOf returns the time at an offset from the summary's start, and whether that is in the step.
-func (s summaryOfStep) timeOf(offset time.Duration) (at time.Time, isInStep bool) {
-	at = s.Start.Add(offset)
+func (s summaryOfStep) timeOf(offset time.Duration) (at Moment, isInStep bool) {
+	at = MomentOf(s.Start.Add(offset))
 	return at, !at.Before(s.step.Start) && at.Before(s.step.End)
 }
 
-func (s summaryOfStep) ticks(encoded string) iter.Seq[time.Time] {
-	return func(yield func(time.Time) bool) {
+func (s summaryOfStep) ticks(encoded string) iter.Seq[Moment] {
+	return func(yield func(Moment) bool) {
 		for offset := range event.TicksIn(encoded) {
 			if at, isInStep := s.timeOf(offset); isInStep && !yield(at) {
 				return
@@ -126,7 +127,7 @@ func (s summaryOfStep) noteHeartbeats(a *Activity, names names) {
 				continue
 			}
 			if a.Heartbeats == nil {
-				a.Heartbeats = make(map[string]time.Time)
+				a.Heartbeats = make(map[string]Moment)
 			}
 			a.Heartbeats[names.keep(beats.Node)] = at
 		}
@@ -143,7 +144,7 @@ func (s summaryOfStep) loadOf(c *event.Call, names names) *Load {
 	requests := 0
 	for second := range bySecond {
 		start := s.step.Start.Add(time.Duration(second) * time.Second)
-		if count := requestsIn(c, start.Sub(s.Start)); count > 0 {
+		if count := requestsIn(c, start.Sub(MomentOf(s.Start))); count > 0 {
 			span = span.Join(At(start.Add(time.Second / 2)))
 			bySecond[second] = count
 			requests += count
@@ -190,13 +191,13 @@ func servedLoad(verb string, requests int) *Load {
 }
 
 // addRestOfSample counts the traffic of the records that a sample stands for besides itself.
-func (o *Observer) addRestOfSample(b *Batch, a *Activity, ev *event.Event, end time.Time) {
+func (o *Observer) addRestOfSample(b *Batch, a *Activity, ev *event.Event, span Span) {
 	if !ev.EndsRequest() {
 		return
 	}
 	others := plausible(ev.Count) - 1
 	one := &Activity{Witness: a.Witness, IsAudit: true, Step: a.Step}
-	o.noteActivity(one, ev, end)
+	o.noteActivity(one, ev, span)
 	one.close()
 	one.Healthy *= others
 	for second := range one.Audited {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
@@ -13,7 +12,7 @@ import (
 
 // A Change is something that happened on purpose, such as a graceful restart or a new webhook.
 type Change struct {
-	Time    time.Time          `json:"time"`
+	Time    observe.Moment     `json:"time"`
 	Kind    observe.ChangeKind `json:"kind"`
 	Server  string             `json:"server,omitempty"`
 	Subject string             `json:"subject,omitempty"`

@@ -2,7 +2,6 @@ package plane
 
 import (
 	"slices"
-	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/parser"
@@ -21,7 +20,7 @@ type Absence struct {
 }
 
 // Until returns the absence's span, which reaches up to a time if it has not ended.
-func (a *Absence) Until(now time.Time) observe.Span {
+func (a *Absence) Until(now observe.Moment) observe.Span {
 	if a.Open {
 		return a.Join(observe.At(now))
 	}
@@ -70,11 +69,11 @@ func (p *Plane) noteMembers(s *observe.Sign) {
 	}
 }
 
-func (p *Plane) endAbsencesSeenBy(w observe.Witness, at time.Time) {
+func (p *Plane) endAbsencesSeenBy(w observe.Witness, at observe.Moment) {
 	p.endAbsences(at, func(a *Absence) bool { return a.Open && a.Witness.Role == w.Role && a.Witness.Machine == w.Machine })
 }
 
-func (p *Plane) endAbsences(at time.Time, ends func(*Absence) bool) {
+func (p *Plane) endAbsences(at observe.Moment, ends func(*Absence) bool) {
 	for _, a := range observe.Only(p.Absences, ends) {
 		a.End = at
 		a.Open = false

@@ -3,7 +3,6 @@ package plane
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/diagnose/request"
@@ -13,11 +12,11 @@ import (
 type installs struct {
 	knownAPIs map[string]bool
 	// newServices has the times of each "namespace/name", oldest first.
-	newServices map[string][]time.Time
+	newServices map[string][]observe.Moment
 }
 
 func newInstalls() installs {
-	return installs{knownAPIs: map[string]bool{}, newServices: map[string][]time.Time{}}
+	return installs{knownAPIs: map[string]bool{}, newServices: map[string][]observe.Moment{}}
 }
 
 func (p *Plane) noteInstalls(activities []*observe.Activity) {
@@ -41,13 +40,13 @@ func (p *Plane) noteInstalls(activities []*observe.Activity) {
 type addedAPI struct {
 	observe.Witness
 	group string
-	at    time.Time
+	at    observe.Moment
 }
 
-func (in *installs) noteService(name string, at time.Time) {
+func (in *installs) noteService(name string, at observe.Moment) {
 	const mostServices = 5000
 	if times := in.newServices[name]; times != nil || len(in.newServices) < mostServices {
-		place, _ := slices.BinarySearchFunc(times, at, time.Time.Compare)
+		place, _ := slices.BinarySearchFunc(times, at, observe.Moment.Compare)
 		in.newServices[name] = slices.Insert(times, place, at)
 	}
 }
@@ -67,17 +66,17 @@ func (p *Plane) noteAPI(api addedAPI) {
 }
 
 // ServiceCreated returns the first time in a span at which a Service got its address.
-func (in *installs) ServiceCreated(name string, within observe.Span) (time.Time, bool) {
-	times := observe.Between(in.newServices[name], within, func(at time.Time) time.Time { return at })
+func (in *installs) ServiceCreated(name string, within observe.Span) (observe.Moment, bool) {
+	times := observe.Between(in.newServices[name], within, func(at observe.Moment) observe.Moment { return at })
 	if len(times) == 0 {
-		return time.Time{}, false
+		return 0, false
 	}
 	return times[0], true
 }
 
-func (in *installs) forgetServices(old time.Time) {
+func (in *installs) forgetServices(old observe.Moment) {
 	for name, times := range in.newServices {
-		switch kept, _ := slices.BinarySearchFunc(times, old, time.Time.Compare); kept {
+		switch kept, _ := slices.BinarySearchFunc(times, old, observe.Moment.Compare); kept {
 		case 0:
 		case len(times):
 			delete(in.newServices, name)

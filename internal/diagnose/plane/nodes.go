@@ -16,11 +16,11 @@ type nodes struct {
 	// LostNodes are the recent ones, and those that have not come back.
 	LostNodes  []*LostNode
 	heartbeats map[string]heartbeats
-	swept      time.Time
+	swept      observe.Moment
 }
 
 // heartbeats are a node's latest two.
-type heartbeats struct{ latest, previous time.Time }
+type heartbeats struct{ latest, previous observe.Moment }
 
 // A LostNode is one that was marked NotReady.
 type LostNode struct {
@@ -95,7 +95,7 @@ func (n *nodes) noteTaint(s *observe.Sign) {
 	}
 }
 
-func (n *nodes) forgetNodes(old, abandoned time.Time) {
+func (n *nodes) forgetNodes(old, abandoned observe.Moment) {
 	n.LostNodes = slices.DeleteFunc(n.LostNodes, func(l *LostNode) bool { return l.End.Before(old) && (!l.Open || l.End.Before(abandoned)) })
 	if old.Sub(n.swept) > limit.LookBack {
 		n.swept = old

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
@@ -16,7 +15,7 @@ import (
 // A Plane is the state of one control plane.
 type Plane struct {
 	// First and Latest are the times of the first and the latest entry.
-	First, Latest time.Time
+	First, Latest observe.Moment
 	// Downtimes are the recent ones of the API servers and of etcd's members, and those that have not ended.
 	Downtimes []*Downtime
 	// Absences are the recent times for which one member of etcd missed another, and those that have not ended.
@@ -96,7 +95,7 @@ func (p *Plane) noteRole(a *observe.Activity) {
 }
 
 // ForgetBefore lets go of what had ended by some time.
-func (p *Plane) ForgetBefore(old time.Time) {
+func (p *Plane) ForgetBefore(old observe.Moment) {
 	const mostKept = 2000
 	abandoned := old.Add(-limit.Unattended)
 	p.Downtimes = slices.DeleteFunc(p.Downtimes, func(d *Downtime) bool { return d.End.Before(old) && (!d.Open || d.End.Before(abandoned)) })

@@ -2,7 +2,6 @@ package plane
 
 import (
 	"slices"
-	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
@@ -31,7 +30,7 @@ type Process struct {
 	observe.Witness
 	Phase Phase
 	// Started is its latest start. FirstLine and LastLine are of its own log, and LastAudited is its audit log's latest entry.
-	Started, FirstLine, LastLine, LastAudited time.Time
+	Started, FirstLine, LastLine, LastAudited observe.Moment
 
 	// Dropped is the line in which a peer took a silent API server out of the Service "kubernetes", or nil.
 	Dropped *observe.Sign
@@ -43,7 +42,7 @@ type Process struct {
 }
 
 // LastAlive returns the time of its latest entry in any log.
-func (pr *Process) LastAlive() time.Time {
+func (pr *Process) LastAlive() observe.Moment {
 	if pr.LastAudited.After(pr.LastLine) {
 		return pr.LastAudited
 	}
@@ -69,14 +68,14 @@ type Downtime struct {
 	Open   bool
 	Ending Ending
 	// Started is the start that ended it, or zero.
-	Started time.Time
+	Started observe.Moment
 	// Proof is the line that shows the ending: for Exited, the latest of Exits.
 	Proof *observe.Sign
 	Exits int
 }
 
 // Until returns the downtime's span, which reaches up to a time if it has not ended.
-func (d *Downtime) Until(now time.Time) observe.Span {
+func (d *Downtime) Until(now observe.Moment) observe.Span {
 	if d.Open {
 		return d.Join(observe.At(now))
 	}
@@ -210,7 +209,7 @@ func (p *Plane) noteDropped(reset *observe.Sign) {
 	}
 }
 
-func (p *Plane) goDown(pr *Process, ending Ending, since time.Time, proof *observe.Sign) {
+func (p *Plane) goDown(pr *Process, ending Ending, since observe.Moment, proof *observe.Sign) {
 	if pr.down != nil {
 		pr.down.Open = false
 	}
@@ -248,7 +247,7 @@ func (p *Plane) start(pr *Process, s *observe.Sign) {
 }
 
 // deathOf returns when a process that was killed stopped. Only an audit log is busy enough to show it.
-func (p *Plane) deathOf(pr *Process, restart time.Time) time.Time {
+func (p *Plane) deathOf(pr *Process, restart observe.Moment) observe.Moment {
 	if pr.Role != observe.APIServer || pr.LastAudited.IsZero() {
 		return restart
 	}
@@ -260,7 +259,7 @@ func (p *Plane) deathOf(pr *Process, restart time.Time) time.Time {
 	return restart
 }
 
-func (p *Plane) serve(pr *Process, at time.Time) {
+func (p *Plane) serve(pr *Process, at observe.Moment) {
 	if pr.down != nil && pr.down.Open {
 		pr.down.End = at
 		pr.down.Open = false

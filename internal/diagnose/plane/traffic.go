@@ -17,7 +17,7 @@ type traffic struct {
 	// listedLoads has the same loads, in a form that is quicker to add up.
 	listedLoads map[int64][]*observe.Load
 	// firstServed is when each user was first seen to be allowed.
-	firstServed map[string]time.Time
+	firstServed map[string]observe.Moment
 	// auditMachines is the machine of each audit log.
 	auditMachines map[string]string
 }
@@ -32,7 +32,7 @@ type pulse struct {
 func newTraffic() traffic {
 	return traffic{
 		pulses: map[string]map[int64]*pulse{}, loads: map[int64]map[observe.Client]*observe.Load{}, listedLoads: map[int64][]*observe.Load{},
-		firstServed: map[string]time.Time{}, auditMachines: map[string]string{},
+		firstServed: map[string]observe.Moment{}, auditMachines: map[string]string{},
 	}
 }
 
@@ -101,7 +101,7 @@ func (t *traffic) noteLoad(step int64, l *observe.Load) {
 	}
 }
 
-func (t *traffic) forgetTraffic(old time.Time) {
+func (t *traffic) forgetTraffic(old observe.Moment) {
 	oldest := observe.StepOf(old)
 	maps.DeleteFunc(t.pulses, func(_ string, steps map[int64]*pulse) bool {
 		maps.DeleteFunc(steps, func(step int64, _ *pulse) bool { return step < oldest })
@@ -177,7 +177,7 @@ func (t *traffic) LoadOf(client observe.Client, step int64) observe.Load {
 }
 
 // WasServedBefore reports whether a request of a user was allowed before a time.
-func (t *traffic) WasServedBefore(user string, at time.Time) bool {
+func (t *traffic) WasServedBefore(user string, at observe.Moment) bool {
 	first, known := t.firstServed[user]
 	return known && first.Before(at)
 }
@@ -187,7 +187,7 @@ func (p *Plane) Audited(machine string, s observe.Span) (count int) {
 	first := max(s.Start.Unix(), s.End.Add(-2*limit.LookBack).Unix(), 0)
 	for _, log := range p.pulsesOf(machine) {
 		for second := first; second <= s.End.Unix(); second++ {
-			if found := log[observe.StepOf(time.Unix(second, 0))]; found != nil {
+			if found := log[second/int64(limit.Step/time.Second)]; found != nil {
 				count += found.audited[second%int64(len(found.audited))]
 			}
 		}
@@ -272,4 +272,4 @@ func (g *longestGap) reach(tick int64) {
 	g.latest = tick
 }
 
-func timeOfTick(tick int64) time.Time { return time.UnixMilli(tick * limit.Tick.Milliseconds()).UTC() }
+func timeOfTick(tick int64) observe.Moment { return observe.Moment(tick * int64(limit.Tick)) }

@@ -42,7 +42,7 @@ func fold(requests []*Request, blocks []*observe.Record) (internal []*Request) {
 func takeBlocks(r *Request, blocks []*observe.Record, taken map[*observe.Record]bool) {
 	const rounding, maxLooks = 2 * time.Millisecond, 500
 	within := r.Trace.Widened(rounding)
-	blocks = observe.Between(blocks, within, func(b *observe.Record) time.Time { return b.End })
+	blocks = observe.Between(blocks, within, func(b *observe.Record) observe.Moment { return b.End })
 	for _, b := range blocks[max(len(blocks)-maxLooks, 0):] {
 		if taken[b] || b.Start.Before(within.Start) || !isSiblingOf(b, r.Trace) {
 			continue

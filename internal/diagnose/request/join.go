@@ -148,9 +148,9 @@ func (r *Request) mayHaveFailedAt(failure observe.Signal) bool {
 }
 
 // nearest returns the request that fits and ends nearest to a time, or nil.
-func nearest(byEnd []*Request, at time.Time, within time.Duration, fits func(*Request) bool) *Request {
+func nearest(byEnd []*Request, at observe.Moment, within time.Duration, fits func(*Request) bool) *Request {
 	const maxLooks = 32
-	i, _ := slices.BinarySearchFunc(byEnd, at, func(r *Request, at time.Time) int { return r.End.Compare(at) })
+	i, _ := slices.BinarySearchFunc(byEnd, at, func(r *Request, at observe.Moment) int { return r.End.Compare(at) })
 	earlier, later := byEnd[max(i-maxLooks, 0):i], byEnd[i:min(i+maxLooks, len(byEnd))]
 	var found *Request
 	for _, r := range slices.Backward(earlier) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/event"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/parser"
@@ -20,7 +21,7 @@ func at(second int) time.Time { return testlog.ReadAt.Add(time.Duration(second) 
 func said(node string, cause diagnose.Cause, from, to int, edits ...func(*Account)) *Account {
 	a := &Account{Node: node, heard: at(to), Incident: diagnose.Incident{
 		ID: string(cause), Cluster: "prod", Cause: cause, Severity: diagnose.Degraded, State: diagnose.Over,
-		Span: diagnose.Span{Start: at(from), End: at(to)}, Servers: []string{node},
+		Span: observe.FromTo(at(from), at(to)), Servers: []string{node},
 	}}
 	for _, edit := range edits {
 		edit(a)
@@ -76,7 +77,7 @@ func TestUnrelatedTroublesStayApart(t *testing.T) {
 
 func TestTroubleBetweenTwoEpisodesIsNotTheirSymptom(t *testing.T) {
 	twice := func(a *Account) {
-		a.Episodes = []diagnose.Span{{Start: at(0), End: at(10)}, {Start: at(590), End: at(600)}}
+		a.Episodes = []diagnose.Span{observe.FromTo(at(0), at(10)), observe.FromTo(at(590), at(600))}
 	}
 	expect(t, "etcd_disk degraded over 10m0s [cp1] []; lease_lost degraded over 0s [cp2] []", said("cp1", "etcd_disk", 0, 600, twice), said("cp2", "lease_lost", 300, 300))
 }

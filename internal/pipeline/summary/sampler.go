@@ -30,18 +30,20 @@ type flood struct {
 	sample  *event.Event // nil until there is a flood
 }
 
+func stepOf(ev *event.Event) int64 { return observe.StepOf(observe.MomentOf(ev.Time)) }
+
 // EndsBefore reports whether Flush must come before an event. One that is only just out of order ends nothing.
 func (s *Sampler) EndsBefore(ev *event.Event) bool {
-	step := observe.StepOf(ev.Time)
+	step := stepOf(ev)
 	return len(s.order) > 0 && step != s.step && step != s.step-1
 }
 
 // Takes reports whether a sample will stand for a record.
 func (s *Sampler) Takes(ev *event.Event) bool {
 	if len(s.order) == 0 {
-		s.step = observe.StepOf(ev.Time)
+		s.step = stepOf(ev)
 	}
-	if observe.StepOf(ev.Time) != s.step || ev.Count > 0 {
+	if stepOf(ev) != s.step || ev.Count > 0 {
 		return false
 	}
 	f := s.floodOf(ev)

@@ -48,7 +48,7 @@ type span struct {
 	End   int64 `json:"end"`
 }
 
-func spanOf(s diagnose.Span) span { return span{s.Start.UnixMilli(), s.End.UnixMilli()} }
+func spanOf(s diagnose.Span) span { return span{s.Start.UTC().UnixMilli(), s.End.UTC().UnixMilli()} }
 
 type incident struct {
 	span
@@ -108,7 +108,7 @@ func dataOf(r *report.Report) *data {
 		d.Incidents = append(d.Incidents, d.incidentOf(r, inc))
 	}
 	for _, c := range r.Changes {
-		d.Changes = append(d.Changes, change{c.Time.UnixMilli(), terminal.Safe(strings.TrimPrefix(c.Cluster+": ", ": ") + c.String())})
+		d.Changes = append(d.Changes, change{c.Time.UTC().UnixMilli(), terminal.Safe(strings.TrimPrefix(c.Cluster+": ", ": ") + c.String())})
 	}
 	for i, s := range r.Stalls {
 		d.Stalls = append(d.Stalls, stall{

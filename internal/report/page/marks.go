@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/report"
 	"github.com/klogtrace/klogtrace/internal/terminal"
 	"github.com/klogtrace/klogtrace/parser"
@@ -104,8 +105,8 @@ func (d *data) callersOfWebhooks() webhookCallers {
 func (c webhookCallers) find(line *report.Line) *report.Request {
 	const rounding = 5 * time.Millisecond
 	requests := c[[2]string{line.Server, line.Subject}]
-	next, _ := slices.BinarySearchFunc(requests, line.Time.Add(-rounding), func(r *report.Request, at time.Time) int { return r.End.Compare(at) })
-	if next == len(requests) || requests[next].Start.After(line.Time) {
+	next, _ := slices.BinarySearchFunc(requests, line.Time.Add(-rounding), func(r *report.Request, at time.Time) int { return r.End.Compare(observe.MomentOf(at)) })
+	if next == len(requests) || requests[next].Start.After(observe.MomentOf(line.Time)) {
 		return nil
 	}
 	return requests[next]

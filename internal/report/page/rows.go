@@ -211,7 +211,7 @@ func (p *rows) addFigures(r *report.Request) {
 	if r.Slow || r.Internal {
 		extraTime = r.Time - r.Duration()
 	}
-	p.addNumber("start", float64(r.Start.UnixMilli()))
+	p.addNumber("start", float64(r.Start.UTC().UnixMilli()))
 	p.addNumber("duration", milliseconds(r.Duration()))
 	p.addNumber("count", float64(r.Count))
 	p.addNumber("extraTime", milliseconds(extraTime))

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/report"
 	"github.com/klogtrace/klogtrace/parser"
 )
@@ -18,7 +19,7 @@ type numberedStall struct {
 }
 
 func spanOfStall(s *report.Stall) diagnose.Span {
-	return diagnose.Span{Start: s.Start, End: s.Start.Add(time.Duration(s.Duration))}
+	return observe.FromTo(s.Start, s.Start.Add(time.Duration(s.Duration)))
 }
 
 func newStallIndex(stalls []*report.Stall) stallIndex {
@@ -39,7 +40,7 @@ func (x stallIndex) numberOf(r *report.Request) int {
 		if d.Number == "" || d.Cause.Class != parser.ClassEtcd && d.Cause.Class != parser.ClassStorage {
 			continue
 		}
-		later, _ := slices.BinarySearchFunc(stalls, d.Span.Start.Add(1), func(stall numberedStall, at time.Time) int { return stall.Start.Compare(at) })
+		later, _ := slices.BinarySearchFunc(stalls, d.Span.Start.Add(1), func(stall numberedStall, at observe.Moment) int { return stall.Start.Compare(at) })
 		// Lasting trouble is cut into stalls, of which two in a row may overlap.
 		for _, stall := range stalls[max(later-2, 0):later] {
 			if !d.Span.End.After(stall.End) {

@@ -1,0 +1,37 @@
+package observe
+
+import (
+	"github.com/klogtrace/klogtrace/internal/event"
+	"github.com/klogtrace/klogtrace/parser"
+)
+
+// AddRoutine is a quick Add for most of a server's log: the lines that only show that it runs, or that something was installed.
+// It reports whether it took the event. It does so only if the latest Add was to this batch, and of the same log and step.
+func (o *Observer) AddRoutine(b *Batch, ev *event.Event) bool {
+	a, at := b.latestOfServer, MomentOf(ev.Time)
+	isSameLog := ev.Origin == o.latestLog.origin && ev.Server == o.latestLog.server
+	if a == nil || !isSameLog || StepOf(at) != a.Step || o.Match != nil || !isRoutine(ev) {
+		return false
+	}
+	a.Span = a.Join(At(at))
+	a.Alive.Set(TickOf(at))
+	if o.noteInstall(a, ev, at) {
+		b.noteGrowth(a)
+	}
+	return true
+}
+
+// isRoutine reports whether a line in the log of an API server is that server's own, and neither a record nor a sign.
+func isRoutine(ev *event.Event) bool {
+	isMild := ev.Level == parser.LevelInfo || ev.Level == parser.LevelWarning
+	if !isMild || ev.Trace != nil || ev.Request != nil || ev.Trouble != nil {
+		return false
+	}
+	switch ev.Kind {
+	case parser.KindAPIAdded, parser.KindAPISkipped, parser.KindClusterIPAllocated, parser.KindQuotaEvaluatorAdded, parser.KindCacheSynced, parser.KindCacheWaiting:
+		return true
+	case parser.KindLog:
+		return !isEtcdLine(ev) && !new(words).readPlainLine(ev, APIServer)
+	}
+	return false
+}
