@@ -151,6 +151,7 @@ func TestSettingsThatLoseLinesOrCrash(t *testing.T) {
 	expect(t, edit{" storage.type filesystem\n", "", "Hot_Reload On", "storage.type filesystem"}, "fault: lines wait in memory")
 	expect(t, edit{" Tag", " Threaded On\n Ignore_Older 1d\n Exit_On_Eof On\n Tag"}, "fault: a threaded", "fault: after a longer stop", "fault: Exit_On_Eof")
 	expect(t, edit{"", "[INPUT]\n Name systemd\n Tag a_kube-apiserver-b\n Read_From_Tail On\n storage.type filesystem"}, ":21: fault: without DB")
+	expect(t, edit{"", "[INPUT]\n Name forward\n storage.type filesystem\n storage.pause_on_chunks_overlimit On"}, "fault: when forward pauses")
 	expect(t, edit{"", "[FILTER]\n Name throttle\n Match *\n[FILTER]\n Name multiline\n Match *"}, "fault: throttle", "fault: multiline")
 	expect(t, edit{"", "[FILTER]\n Name throttle\n Match web\n[FILTER]\n Name multiline\n Match *\n buffer off"})
 	expect(t, edit{" storage.path /chunks\n", ""}, "fault: storage.type filesystem has no directory")

@@ -19,6 +19,11 @@ func (c *checker) checkInput(input *agentconf.Section) {
 		c.reportLoss(threaded.Place, "a threaded input holds lines in memory before they are stored, and a kill loses them", Mend{input, "Threaded", "Off"})
 	}
 	switch input.Plugin() {
+	case "forward":
+		const key = "storage.pause_on_chunks_overlimit"
+		if pause := input.Get(key); pause.On() {
+			c.reportLoss(pause.Place, "when forward pauses, it closes its connections and drops what is on its way", Mend{input, key, "Off"})
+		}
 	case "systemd":
 		c.checkPosition(input, input.Get("read_from_tail").On())
 	case "tail":

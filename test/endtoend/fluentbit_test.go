@@ -136,6 +136,25 @@ func TestAggregatorTakesTheControlPlanesLogsAndNoOther(t *testing.T) {
 	})
 }
 
+// Fluent Bit keeps a chunk open for each tag, and a fleet has many more than one machine.
+func TestAggregatorLosesNothingOfHundredsOfLogs(t *testing.T) {
+	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
+		const logs = 600
+		loki, url := startLoki(t)
+		aggregator, port := startAggregator(t, binary, func(port string) fluentbit.Agent {
+			return binary.Start(t, fluentbit.NewInstall(t), "conf/aggregator.conf", "KLOGTRACE_LISTEN=127.0.0.1", "KLOGTRACE_PORT="+port, "KLOGTRACE_URL="+url)
+		})
+		dir := t.TempDir()
+		for i := range logs {
+			testlog.AppendFile(t, filepath.Join(dir, fmt.Sprint("kube-apiserver-", i)), lineOfNow(fmt.Sprint("line ", i)))
+		}
+		stock(t, binary, []string{"-i", "tail", "-p", "path=" + dir + "/*", "-p", "read_from_head=on", "-t", "klog.*"},
+			fluentbit.Output("forward", "host", "127.0.0.1", "port", port))
+		aggregator.Await("a line of each log", func() bool { return len(loki.Entries()) >= logs })
+		testlog.ExpectLacks(t, aggregator.Log(), "paused")
+	})
+}
+
 func TestHotReloadInsideABlock(t *testing.T) {
 	fluentbit.Each(t, func(t *testing.T, binary fluentbit.Binary) {
 		for _, config := range []string{"conf/loki.conf", "conf/loki.yaml"} {
