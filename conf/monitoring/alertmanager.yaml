@@ -45,8 +45,8 @@ receivers:
     slack_configs:
       - api_url_file: /etc/alertmanager/slack-url
         send_resolved: true
-        # It stays FIRING when some alerts have resolved, as a new outage can come in the same message.
-        title: '{{ .Status | toUpper }}{{ with .GroupLabels.cluster }} in {{ . }}{{ end }}'
+        # Alertmanager also sends a message when only some nodes have seen the end. One with a new cause in it is never titled so.
+        title: '{{ if and .Alerts.Firing .Alerts.Resolved .CommonLabels.cause }}STILL {{ end }}{{ .Status | toUpper }}{{ with .GroupLabels.cluster }} in {{ . }}{{ end }}'
         text: |-
           {{ range .Alerts }}*{{ if eq .Status "resolved" }}resolved{{ else }}{{ .Labels.severity }}{{ end }}*{{ with .Labels.node }}, as seen from {{ . }}{{ end }}: {{ .Annotations.summary }}
           {{ end }}

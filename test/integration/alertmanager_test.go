@@ -19,6 +19,7 @@ import (
 
 	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/notify"
 	"github.com/klogtrace/klogtrace/internal/testkit/testlog"
 	"github.com/klogtrace/klogtrace/test/process"
@@ -90,7 +91,7 @@ func TestAlertmanagerMakesOneNotificationOfThreeAgentsAlerts(t *testing.T) {
 	now := time.Now()
 	seen := func(cause diagnose.Cause, severity diagnose.Severity) *diagnose.Incident {
 		return &diagnose.Incident{
-			ID: string(cause), Cluster: "prod", Cause: cause, Severity: severity, Span: diagnose.Span{Start: now.Add(-time.Minute), End: now},
+			ID: string(cause), Cluster: "prod", Cause: cause, Severity: severity, Span: observe.FromTo(now.Add(-time.Minute), now),
 			Why: "<!channel> was logged.", Next: "Mend " + string(cause) + ".",
 		}
 	}
@@ -123,4 +124,33 @@ func TestAlertmanagerMakesOneNotificationOfThreeAgentsAlerts(t *testing.T) {
 	later := am.notifications()[1:]
 	testlog.ExpectLacks(t, strings.Join(later, "\n"), "*degraded*", "*outage*, as seen from cp3")
 	testlog.ExpectBetween(t, "notifications in:\n"+strings.Join(later, "\n"), len(later), 1, 2)
+}
+
+func TestAlertmanagerTellsALateEndFromANewOutage(t *testing.T) {
+	am := startAlertmanager(t, "group_wait: 27s", "group_wait: 2s", "group_interval: 30s", "group_interval: 2s")
+	agents := make(map[string]*notify.Notifier)
+	report := func(node string, causes ...diagnose.Cause) {
+		var open []*diagnose.Incident
+		for _, cause := range causes {
+			open = append(open, &diagnose.Incident{Cluster: "prod", Cause: cause, Severity: diagnose.Degraded, Span: observe.AtTime(time.Now())})
+		}
+		agents[node].Update(open, nil)
+	}
+	for _, node := range []string{"cp1", "cp2"} {
+		agent, err := notify.New(am.settings(), notify.Env{Node: node, Log: slog.Default(), Now: time.Now})
+		testlog.Must(t, err)
+		defer agent.Close()
+		agents[node] = agent
+		report(node, "kms")
+	}
+	am.awaitNotifications(1)
+	report("cp1")
+	am.awaitNotifications(2)
+	report("cp2", "tunnel")
+	var titles []string
+	for _, text := range am.awaitNotifications(3) {
+		title, _, _ := strings.Cut(text, " in prod")
+		titles = append(titles, title)
+	}
+	testlog.Expect(t, "titles", strings.Join(titles, ", "), "FIRING, STILL FIRING, FIRING")
 }
