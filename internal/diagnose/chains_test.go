@@ -2,6 +2,7 @@ package diagnose_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
@@ -19,6 +20,19 @@ func TestChains(t *testing.T) {
 		{"a webhook that fails at once does not", "admission_webhook degraded check.example.com [cp-1] 0/24; queue degraded [cp-1] 0/6", func(c *cluster) {
 			c.errors("cp-1"+server, 0.5, 0.25, 12, webhookDown)
 			c.audits(2, 1, 13, call{status: 429})
+		}},
+		{"nor does a flood of such failures", "admission_webhook degraded check.example.com [cp-1] 0/240; queue degraded [cp-1] 0/6", func(c *cluster) {
+			c.errors("cp-1"+server, 0.05, 0.01, 12, webhookDown)
+			c.audits(2, 1, 13, call{status: 429})
+		}},
+		{"a slow webhook is not named after one that is passed over", "admission_webhook degraded [cp-1] 12/0; admission_webhook notice check.example.com [cp-1]", func(c *cluster) {
+			c.audits(1, 0, 12, call{seconds: 2, spentOn: "validating-webhook"})
+			c.errors("cp-1"+server, 0.5, 0.25, 12, strings.Replace(webhookDown, "failing closed", "failing open", 1))
+		}},
+		{"many short waits of etcd are not one long one", "", func(c *cluster) {
+			every(0.1, 0, 10, func(when float64) {
+				c.etcd("cp-1", when, "apply request took too long", "took", "110ms", "prefix", "read-only range ")
+			})
 		}},
 		{"a quota is one incident in two logs", "resource_quota degraded shop/small [cp-1] 0/10", func(c *cluster) {
 			const exceeded = `pods "web-1" is forbidden: exceeded quota: small, requested: pods=1, used: pods=2, limited: pods=2`

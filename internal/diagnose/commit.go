@@ -157,7 +157,7 @@ func (e *Engine) reportSign(sign *observe.Sign) {
 	if sign.Kind == observe.KindSilenced {
 		e.totals.silencedLines += sign.Count
 	}
-	isBackground := sign.Role.IsStore() && sign.Duration() > 0
+	isBackground := sign.Role.IsStore() && sign.Wait() > 0
 	if e.options.OnLine != nil && isBackground && !sign.Taken {
 		e.options.OnLine(lineOf(sign, nil, ""))
 	}

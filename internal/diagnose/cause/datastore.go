@@ -31,8 +31,8 @@ var _ = register(&Cause{
 func findDatastoreTrouble(s *Scene, lines []*Finding) (found []*Finding) {
 	for _, f := range degradedIfRepeated(s, lines) {
 		if f.Sign.Kind == parser.KindDatastoreSlow {
-			f.Why = sentence("kine logged a query that took %s.", short(f.Duration()))
-			f.Harmless = f.Duration() < limit.Election
+			f.Why = sentence("kine logged a query that took %s.", short(f.Sign.Wait()))
+			f.Harmless = f.Sign.Wait() < limit.Election
 			f.Severity = "" // a busy k3s logs a few every hour
 		}
 		// A server dials the socket before kine listens, and after it has stopped.

@@ -51,10 +51,10 @@ func findEtcdWaits(s *Scene, lines []*Finding) []*Finding {
 		f.Subject = "" // the client's endpoint, which need not be the member at fault
 	}
 	for _, sign := range s.Signs {
-		if isStoreWait(sign) && sign.Role == observe.Etcd && sign.Kind != parser.KindEtcdSlowSync && sign.Duration() >= limit.LongWait {
+		if isStoreWait(sign) && sign.Role == observe.Etcd && sign.Kind != parser.KindEtcdSlowSync && sign.Wait() >= limit.LongWait {
 			f := s.line(sign)
-			f.Claim = claim(Timing, "", "etcd logged a wait of %s.", short(sign.Duration()))
-			f.Harmless = sign.Duration() < limit.Election
+			f.Claim = claim(Timing, "", "etcd logged a wait of %s.", short(sign.Wait()))
+			f.Harmless = sign.Wait() < limit.Election
 			found = append(found, f)
 		}
 	}

@@ -32,7 +32,7 @@ const storeEffects = BlocksStore | HoldsRequests | HoldsSeats | FailsRenewals | 
 
 func findSlowDisks(s *Scene, syncs []*Finding) []*Finding {
 	for _, f := range syncs {
-		f.Why = sentence("etcd took %s to sync its log to the disk.", short(f.Duration()))
+		f.Why = sentence("etcd took %s to sync its log to the disk.", short(f.Sign.Wait()))
 		f.Subject = f.Sign.Server
 	}
 	// A sync under 1 s is not logged, but a leader cannot send heartbeats meanwhile. It logs one line for each peer.
@@ -44,7 +44,7 @@ func findSlowDisks(s *Scene, syncs []*Finding) []*Finding {
 		}
 		// No client's log may be there to show the harm.
 		heldUpCalls := run.Duration() >= limit.Election && slices.ContainsFunc(s.signsIn(parser.KindEtcdSlowRequest, run.Span), func(sign *observe.Sign) bool {
-			return isStoreWait(sign) && sign.Duration() >= limit.LongWait
+			return isStoreWait(sign) && sign.Wait() >= limit.LongWait
 		})
 		for _, sign := range run.Items {
 			f := s.line(sign)

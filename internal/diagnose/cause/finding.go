@@ -153,12 +153,19 @@ func (f *Finding) effects() Effect {
 	switch {
 	case f.NoEffects:
 		return 0
-	case f.Cause.Effects == HoldsSeats && f.Duration() < parser.SlowAfter:
+	case f.Cause.Effects == HoldsSeats && f.wait() < parser.SlowAfter:
 		return 0 // what fails at once holds no seat
 	case f.Only != 0:
 		return f.Only
 	}
 	return f.Cause.Effects
+}
+
+func (f *Finding) wait() time.Duration {
+	if f.Sign != nil {
+		return f.Sign.Wait()
+	}
+	return f.Duration()
 }
 
 func (f *Finding) count() int {

@@ -178,12 +178,12 @@ func compareRoots(a, b, symptom *Finding) int {
 }
 
 // nameTheUnnamed gives a finding without a subject that of the only one of its cause at the time.
-// An audit record does not say which validating webhook was slow, but a trace beside it does.
+// An audit record does not say which validating webhook was slow, but a trace beside it does. One that was passed over held up nobody.
 func nameTheUnnamed(findings []*Finding) {
 	if !slices.ContainsFunc(findings, func(f *Finding) bool { return f.Subject == "" && f.Cause.Matter != nil }) {
 		return
 	}
-	withMatter := observe.Only(findings, func(f *Finding) bool { return f.Cause.Matter != nil })
+	withMatter := observe.Only(findings, func(f *Finding) bool { return f.Cause.Matter != nil && (f.Sign == nil || !isPassedOver(f.Sign)) })
 	for _, run := range observe.RunsBy(withMatter, limit.StallGap, func(f *Finding) *Cause { return f.Cause }) {
 		named := observe.Only(run.Items, func(f *Finding) bool { return f.Subject != "" })
 		if len(named) == 0 || slices.ContainsFunc(named, func(f *Finding) bool { return f.Matter() != named[0].Matter() }) {

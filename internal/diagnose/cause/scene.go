@@ -105,7 +105,7 @@ func isStoreWait(sign *observe.Sign) bool {
 
 // storeWaits is when each store said that it was waiting: true for the one that keeps only Events.
 var storeWaits = newFact(func(s *Scene) map[bool]*observe.Cover {
-	waits := observe.Only(s.Signs, func(sign *observe.Sign) bool { return isStoreWait(sign) && sign.Duration() > 0 })
+	waits := observe.Only(s.Signs, func(sign *observe.Sign) bool { return isStoreWait(sign) && sign.Wait() > 0 })
 	return observe.CoversBy(waits, func(sign *observe.Sign) bool { return sign.KeepsEvents() })
 })
 

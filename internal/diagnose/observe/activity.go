@@ -31,15 +31,18 @@ func (t *Ticks) Set(tick int64) {
 	t[inStep/64] |= 1 << (inStep % 64)
 }
 
-// Between yields the marked ticks from first to last. It must be told which step the set is of.
-func (t *Ticks) Between(step, first, last int64) iter.Seq[int64] {
-	return func(yield func(int64) bool) {
+// Runs yields the first and the last of each row of marked ticks, from first to last. It must be told which step the set is of.
+func (t *Ticks) Runs(step, first, last int64) iter.Seq2[int64, int64] {
+	return func(yield func(from, to int64) bool) {
 		for i, word := range t {
 			start := step*TicksPerStep + 64*int64(i)
-			for word &= ^uint64(0) << max(first-start, 0); word != 0; word &= word - 1 {
-				if tick := start + int64(bits.TrailingZeros64(word)); tick > last || !yield(tick) {
+			for word &= ^uint64(0) << max(first-start, 0); word != 0; {
+				unmarked := bits.TrailingZeros64(word)
+				end := unmarked + bits.TrailingZeros64(^(word >> unmarked))
+				if from := start + int64(unmarked); from > last || !yield(from, min(start+int64(end)-1, last)) {
 					return
 				}
+				word &= ^uint64(0) << end
 			}
 		}
 	}
@@ -157,14 +160,22 @@ func (o *Observer) noteActivity(a *Activity, ev *event.Event, span Span) {
 		return
 	}
 	a.markAlive(end)
-	r := ev.Request
-	if r == nil {
-		return
+	if ev.Request != nil {
+		o.noteRequest(a, ev, span, isHealthy(ev))
 	}
+}
+
+// isHealthy reports whether a request was answered well and in time, and tells of nothing else.
+func isHealthy(ev *event.Event) bool {
+	r := ev.Request
+	isAnswered := ev.Problem == "" && r.Status < http.StatusBadRequest && r.Duration <= parser.SlowAfter && !r.LongRunning()
+	return isAnswered && (ev.Audit == nil || !NeedsWhole(ev))
+}
+
+func (o *Observer) noteRequest(a *Activity, ev *event.Event, span Span, healthy bool) {
+	r, end := ev.Request, span.End
 	a.markAlive(span.Start)
 	ends, streams := ev.EndsRequest(), r.LongRunning()
-	healthy := ev.Problem == "" && r.Status < http.StatusBadRequest && r.Duration <= parser.SlowAfter && !streams
-	healthy = healthy && (ev.Audit == nil || !NeedsWhole(ev))
 	if healthy && r.Duration < limit.Quick && (ends || ev.Kind == parser.KindHTTPRequest) {
 		a.Quick.Set(TickOf(end))
 	}

@@ -28,7 +28,7 @@ type Batch struct {
 	recordsOfOneSource int
 	bytes              int
 	activities         map[logOfStep]*Activity
-	// latestOfServer is the activity of the latest event, if that was a line in a log that is known to be an API server's.
+	// latestOfServer is the activity of the latest event, if that was in a log that is known to be an API server's.
 	latestOfServer *Activity
 	surplusRecords map[recordVariant]*Record
 	surplusSigns   map[signVariant]*Sign
@@ -100,8 +100,7 @@ func (b *Batch) Take(other *Batch) {
 	for _, s := range other.Signs {
 		a := b.activityOf(&s.Witness, s.Entry.Kind == parser.KindAudit, other.Step)
 		if like := b.likeSign(a, &s.Signal); like != nil {
-			like.Count += s.Count
-			like.Span = like.Join(s.Span)
+			like.standFor(s.Count, s.Span, s.Wait())
 		} else {
 			b.keepSign(a, s)
 		}

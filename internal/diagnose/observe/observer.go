@@ -63,7 +63,7 @@ func (o *Observer) Add(b *Batch, ev *event.Event, span Span) {
 	b.latestOfServer = nil
 	if ev.Level != parser.LevelUnknown {
 		o.noteActivity(a, ev, span)
-		if o.namedRole == APIServer && w.Role == APIServer && !a.IsAudit {
+		if a.IsAudit || o.namedRole == APIServer && w.Role == APIServer {
 			b.latestOfServer = a
 		}
 	}
@@ -177,14 +177,14 @@ func variantOfEvent(ev *event.Event, server string, source Source, took time.Dur
 
 func (o *Observer) addSign(b *Batch, a *Activity, ev *event.Event, said *words) {
 	said.Signal = Signal{cutName(said.Kind), cutName(said.Subject), cutName(said.Reason)}
+	span := SpanOf(ev)
 	if like := b.likeSign(a, &said.Signal); like != nil {
-		like.Count++
-		like.Span = like.Join(SpanOf(ev))
+		like.standFor(1, span, span.Duration())
 		return
 	}
 	s := new(Sign)
 	s.Signal = said.Signal
-	s.Span = SpanOf(ev)
+	s.Span = span
 	s.Witness = a.Witness
 	s.Detail = cutText(said.detail)
 	s.Who = cutName(said.who)

@@ -5,26 +5,31 @@ import (
 	"github.com/klogtrace/klogtrace/parser"
 )
 
-// AddRoutine is a quick Add for most of a server's log: the lines that only show that it runs, or that something was installed.
-// It reports whether it took the event. It does so only if the latest Add was to this batch, and of the same log and step.
+// AddRoutine is a quick Add for most of what an API server logs: healthy audit records, and the lines that only show
+// that it runs or that something was installed. It reports whether it took the event, which it does
+// only if the latest Add was to this batch, and of the same log and step.
 func (o *Observer) AddRoutine(b *Batch, ev *event.Event) bool {
 	a, at := b.latestOfServer, MomentOf(ev.Time)
-	isSameLog := ev.Origin == o.latestLog.origin && ev.Server == o.latestLog.server
-	if a == nil || !isSameLog || StepOf(at) != a.Step || o.Match != nil || !isRoutine(ev) {
+	isSameLog := a != nil && ev.Origin == o.latestLog.origin && ev.Server == o.latestLog.server && a.IsAudit == (ev.Audit != nil)
+	switch {
+	case !isSameLog || StepOf(at) != a.Step || ev.Level != parser.LevelInfo && ev.Level != parser.LevelWarning:
 		return false
+	case a.IsAudit && ev.Request != nil && ev.Count == 0 && isHealthy(ev):
+		o.noteRequest(a, ev, EndingAt(at, max(ev.Request.Duration, 0)), true)
+		b.noteGrowth(a)
+	case a.IsAudit || o.Match != nil || !isRoutine(ev):
+		return false
+	case o.noteInstall(a, ev, at):
+		b.noteGrowth(a)
 	}
 	a.Span = a.Join(At(at))
 	a.Alive.Set(TickOf(at))
-	if o.noteInstall(a, ev, at) {
-		b.noteGrowth(a)
-	}
 	return true
 }
 
 // isRoutine reports whether a line in the log of an API server is that server's own, and neither a record nor a sign.
 func isRoutine(ev *event.Event) bool {
-	isMild := ev.Level == parser.LevelInfo || ev.Level == parser.LevelWarning
-	if !isMild || ev.Trace != nil || ev.Request != nil || ev.Trouble != nil {
+	if ev.Trace != nil || ev.Request != nil || ev.Trouble != nil {
 		return false
 	}
 	switch ev.Kind {

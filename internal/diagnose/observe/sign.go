@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/event"
@@ -73,11 +74,24 @@ type Sign struct {
 	Fatal bool
 	// Count is how many like lines it stands for.
 	Count int
+	// Spread is the part of its span that comes from joining theirs. The rest is the longest wait of any one.
+	Spread time.Duration
 
 	// Admitted is the step in which the engine took it in. Taken says that the engine has counted it.
 	// A line may only turn out to be trouble once it has lasted.
 	Admitted int64
 	Taken    bool
+}
+
+// Wait returns how long something waited, as the line says. Many short waits are not one long one.
+func (s *Sign) Wait() time.Duration { return s.Duration() - s.Spread }
+
+// standFor counts like lines.
+func (s *Sign) standFor(count int, span Span, wait time.Duration) {
+	longest := max(s.Wait(), wait)
+	s.Count += count
+	s.Span = s.Join(span)
+	s.Spread = s.Duration() - longest
 }
 
 // words are what an entry says, before it becomes a Sign. Their strings are borrowed.

@@ -252,9 +252,11 @@ func (p *Plane) read(machine string, s observe.Span, ticksOf func(*pulse) *obser
 				ticks.Add(ticksOf(found))
 			}
 		}
-		for tick := range ticks.Between(step, first, last) {
-			r.Beats++
-			gaps.reach(tick)
+		for from, to := range ticks.Runs(step, first, last) {
+			r.Beats += int(1 + to - from)
+			gaps.reach(from)
+			gaps.reach(min(from+1, to)) // every later gap of the row is as short
+			gaps.latest = to
 		}
 	}
 	gaps.reach(last)

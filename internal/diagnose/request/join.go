@@ -3,6 +3,7 @@ package request
 import (
 	"cmp"
 	"math"
+	"net/http"
 	"slices"
 	"time"
 
@@ -112,7 +113,7 @@ func (x *index) find(record *observe.Record) *Request {
 	// An audit log may go by another name than its server.
 	mayBeHere := func(r *Request) bool { return r.Machine == record.Machine || r.Audit != nil && len(r.Records) == 1 }
 	switch {
-	case record.Surplus:
+	case record.Surplus, len(x.all) == 0:
 		return nil
 	case record.Source == observe.FromHandlerTimeout:
 		candidates := x.byMachine[record.Machine]
@@ -143,8 +144,9 @@ func (r *Request) mayHaveFailedAt(failure observe.Signal) bool {
 			return record.Signal.Kind == failure.Kind && record.Signal.Subject == failure.Subject
 		}
 	}
-	succeeded := r.Status > 0 && r.Status < 300
-	return r.IsWrite() && !succeeded && (r.Trace == nil || r.Trace.Webhook == "" || r.Trace.Webhook == failure.Subject)
+	// Such a failure is answered with 500. A request that was refused, as by a full queue, never got that far.
+	endedOtherwise := r.Status > 0 && r.Status < http.StatusInternalServerError
+	return r.IsWrite() && !endedOtherwise && (r.Trace == nil || r.Trace.Webhook == "" || r.Trace.Webhook == failure.Subject)
 }
 
 // nearest returns the request that fits and ends nearest to a time, or nil.
