@@ -9,7 +9,7 @@ import (
 const (
 	// instanceBytes leaves room for garbage beside the heap of one instance, of which a busy one keeps about 45 MiB in use.
 	instanceBytes = 80 << 20
-	// clusterBytes is for the engine of each cluster after the first. One keeps 8 MiB in a flood of failures.
+	// clusterBytes is for the engine of each cluster, and its garbage. One keeps 8 MiB in a flood of failures.
 	clusterBytes = 10 << 20
 )
 
@@ -23,7 +23,7 @@ var softLimit struct {
 // grow as large as what is in use, which doubles the peak that a few huge events cause. The user's GOMEMLIMIT comes first.
 type allowance struct{ bytes int64 }
 
-func (a *allowance) fit(clusters int) { a.set(instanceBytes + clusterBytes*int64(max(clusters-1, 0))) }
+func (a *allowance) fit(clusters int) { a.set(instanceBytes + clusterBytes*int64(clusters)) }
 
 func (a *allowance) set(bytes int64) {
 	if bytes == a.bytes || os.Getenv("GOMEMLIMIT") != "" {

@@ -14,7 +14,7 @@ func TestTheMemoryLimitGrowsWithInstancesAndClusters(t *testing.T) {
 	defer node.set(0)
 	node.fit(1)
 	aggregator.fit(100)
-	testlog.Expect(t, "MiB for both", debug.SetMemoryLimit(-1)>>20, 80+80+990)
+	testlog.Expect(t, "MiB for both", debug.SetMemoryLimit(-1)>>20, 80+10+80+1000)
 	aggregator.set(0)
-	testlog.Expect(t, "MiB for the node", debug.SetMemoryLimit(-1)>>20, 80)
+	testlog.Expect(t, "MiB for the node", debug.SetMemoryLimit(-1)>>20, 80+10)
 }

@@ -69,3 +69,18 @@ func TestALastingTroubleThatComesBackAfterSilenceIsNews(t *testing.T) {
 	updates := c.events().follow(diagnose.New(diagnose.Options{Live: true}), at(-600), at(3700))
 	testlog.Expect(t, "alarms", alarms(updates), "5 etcd ongoing; 365 etcd over; 3620 etcd ongoing")
 }
+
+func TestATroubleThatLooksLikeMoreOfTheSameKeepsItsOwnCause(t *testing.T) {
+	const state = "/api/v1/namespaces/shop/configmaps/state"
+	c := lastingTrouble()
+	every(55, 85, 300, func(when float64) {
+		c.trace("cp-1", call{start: when, seconds: 2, path: state})
+		every(0.2, when+0.1, when+0.6, func(when float64) { c.trace("cp-1", call{start: when, seconds: 0.6, path: state}) })
+	})
+	last := make(map[diagnose.Cause]*diagnose.Incident)
+	for _, u := range c.events().follow(diagnose.New(diagnose.Options{Live: true}), at(-600), at(600)) {
+		last[u.Incident.Cause] = u.Incident
+	}
+	want := "etcd degraded [cp-1] 2400/0; conflicts notice configmaps/shop/state [cp-1] 16/0 {fern}"
+	testlog.Expect(t, "incidents", brief(last["etcd"], last["conflicts"]), want)
+}

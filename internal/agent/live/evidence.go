@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klogtrace/klogtrace/internal/config"
 	"github.com/klogtrace/klogtrace/internal/diagnose"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 	"github.com/klogtrace/klogtrace/internal/event"
@@ -16,8 +15,7 @@ const mostAhead = time.Minute
 // Evidence is what the engines need of some events. Gathering it changes no engine, so it may be thrown away.
 type Evidence struct {
 	diagnosis *Diagnosis
-	now       time.Time // of the first event
-	nowMoment observe.Moment
+	now       observe.Moment // of the first event
 	byCluster map[string]*findings
 	// These count the events that were left out.
 	fromTheFuture, judgedBefore, tooOld int
@@ -87,11 +85,10 @@ func (e *Evidence) Add(ev *event.Event) {
 		}
 	}()
 	if e.now.IsZero() {
-		e.now = e.diagnosis.env.Now()
-		e.nowMoment = observe.MomentOf(e.now)
+		e.now = observe.MomentOf(e.diagnosis.env.Now())
 	}
 	at := observe.MomentOf(ev.Time)
-	if at.Sub(e.nowMoment) > mostAhead {
+	if at.Sub(e.now) > mostAhead {
 		e.fromTheFuture++
 		return
 	}
@@ -99,19 +96,15 @@ func (e *Evidence) Add(ev *event.Event) {
 		e.turnTo(ev)
 	}
 	if ev.PreciseTime {
-		e.latest = max(e.latest, min(at, e.nowMoment))
+		e.latest = max(e.latest, min(at, e.now))
 	} else {
 		ev = e.redated(ev)
 		at = observe.MomentOf(ev.Time)
 	}
-	found := e.found
-	if minute := at.Unix() / 60; minute != found.oldMinute && e.nowMoment.Sub(at) > config.OldestLiveEvidence && at >= found.from {
-		e.askBacklog(minute)
-	}
-	switch {
+	switch found := e.found; {
 	case at.Before(found.from): // a file that is read again must not open its incidents again
 		e.judgedBefore++
-	case found.skipsOldMinute && e.nowMoment.Sub(at) > config.OldestLiveEvidence:
+	case isOld(at, e.now) && !e.admitsOld(at):
 		e.tooOld++
 		found.missedTo = max(found.missedTo, at)
 	default:
@@ -169,11 +162,11 @@ func (e *Evidence) findingsOf(cluster string) *findings {
 // redated gives a line of a backlog that shows no time that of the line before it.
 // It has the time at which it was read, so yesterday's panic would pass for today's.
 func (e *Evidence) redated(ev *event.Event) *event.Event {
-	before := e.latest.UTC()
+	before, now := e.latest.UTC(), e.now.UTC()
 	if before.IsZero() {
-		before = e.diagnosis.backlogAt(e.found.cluster, e.log, e.now)
+		before = e.diagnosis.backlogAt(e.found.cluster, e.log, now)
 	}
-	if before.IsZero() || e.now.Sub(before) <= behindAfter || e.now.Sub(ev.Time) > behindAfter {
+	if before.IsZero() || now.Sub(before) <= behindAfter || now.Sub(ev.Time) > behindAfter {
 		return ev
 	}
 	parsed := *ev.Event

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/klogtrace/klogtrace/internal/diagnose"
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 )
 
 // The files of a journal reach back over the three minutes that an engine looks back on, unless there is a flood.
@@ -116,7 +117,7 @@ func entriesOf(turns []*turn, now time.Time) (entries []*entry) {
 	for _, t := range turns {
 		e := &entry{Cluster: t.cluster.name, Watermark: t.watermark}
 		for _, found := range t.found {
-			if !isOld(found.end.UTC(), now) {
+			if !isOld(found.end, observe.MomentOf(now)) {
 				e.Batches = append(e.Batches, found.batch.Saved())
 			}
 		}

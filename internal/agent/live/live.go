@@ -241,6 +241,7 @@ func (d *Diagnosis) Step() {
 	}
 	now := d.env.Now()
 	var events []*event.Event
+	var hasAlarm bool
 	var open, ended []*diagnose.Incident
 	turns := d.nextTurns(now)
 	d.journal.write(turns, now)
@@ -249,6 +250,7 @@ func (d *Diagnosis) Step() {
 			ev := update.Event(d.env.Agent, d.env.Node)
 			ev.Origin = d.env.Clusters.originOf(turn.cluster.name)
 			events = append(events, ev)
+			hasAlarm = hasAlarm || update.Incident.Severity != diagnose.Notice
 			if update.Transition == diagnose.Ended {
 				ended = append(ended, update.Incident)
 			}
@@ -260,7 +262,8 @@ func (d *Diagnosis) Step() {
 	if events != nil {
 		d.env.Ship(events)
 	}
-	if events != nil || now.Sub(d.savedAt).Abs() >= saveEvery {
+	// After a kill, the changes since the last save are found and shipped again. That does no harm to a notice.
+	if hasAlarm || now.Sub(d.savedAt).Abs() >= saveEvery {
 		d.save(turns)
 		d.savedAt = now
 	}

@@ -3,6 +3,8 @@ package live
 import (
 	"maps"
 	"time"
+
+	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 )
 
 const (
@@ -121,7 +123,7 @@ func (w *watermark) furthest() (at time.Time) {
 
 // finishBacklog lets the next move go past the end of the logs if all are old, as the journal has nothing of them.
 func (w *watermark) finishBacklog(now time.Time) {
-	if end := w.furthest(); !end.IsZero() && isOld(end, now) {
+	if end := w.furthest(); !end.IsZero() && isOld(observe.MomentOf(end), observe.MomentOf(now)) {
 		w.at = latest(w.at, end.Add(lastWords))
 		w.settlesAt = now
 		clear(w.logs)

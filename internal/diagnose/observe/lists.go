@@ -92,8 +92,7 @@ func Only[Item any](items []Item, passes func(Item) bool) (passed []Item) {
 			continue
 		}
 		if passed == nil {
-			const mostAtFirst = 256 // one allocation in place of nine
-			passed = make([]Item, 0, min(len(items)-i, mostAtFirst))
+			passed = make([]Item, 0, len(items)/(i+1)) // the later the first passes, the fewer are likely to
 		}
 		passed = append(passed, item)
 	}

@@ -37,10 +37,13 @@ type Request struct {
 	Internal, Slow, Failed, TimedOut, LeaderLease bool
 
 	took time.Duration
+	// room is where Records starts out. Most requests have a trace or an audit record, or both.
+	room [2]*observe.Record
 }
 
 func newRequest(first *observe.Record) *Request {
 	r := new(Request)
+	r.Records = r.room[:0]
 	r.Request = &first.Request
 	r.Span = first.Span
 	r.Server = first.Server
