@@ -38,10 +38,12 @@ test: build $(BIN)/host
 	go test -race ./...
 	go -C test test -count=1 -v ./endtoend ./generated ./layout ./release
 
-# The slow tests of test/endtoend are picked by name, so each must have "Need" in it.
+# The tests of test/endtoend that make test has not run already.
+SLOW_TESTS = $(shell grep -l '^//go:build integration' test/endtoend/*.go | xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' | paste -sd'|')
+
 test-integration: build $(BIN)/host
 	go test -tags integration -timeout 20m ./internal/agent/... ./internal/diagnose ./internal/input ./cmd/...
-	go -C test test -count=1 -v -tags integration -run 'Need' ./endtoend
+	go -C test test -count=1 -v -tags integration -run '^($(SLOW_TESTS))$$' ./endtoend
 	go -C test test -count=1 -v -timeout 60m -tags integration ./integration
 
 chaos: build $(BIN)/host
