@@ -204,8 +204,8 @@ var foldersOfEtcd = []string{"etcdmain", "etcdserver", "embed", "mvcc", "rafthtt
 func roleOfLine(ev *event.Event, isKlog bool) Role {
 	switch ev.Kind {
 	case parser.KindProcessStart, parser.KindShutdown:
-		if program := Role(ev.Field("program")); slices.Contains(Roles(), program) {
-			return program
+		if i := slices.Index(Roles(), Role(ev.Field("program"))); i >= 0 {
+			return Roles()[i] // the field's own text may be borrowed
 		}
 		return Unknown
 	case parser.KindDatastoreSlow:
