@@ -85,6 +85,27 @@ func TestFloodsOfTwoServersMayMeetInAMicrosecond(t *testing.T) {
 	testlog.Expect(t, "entries", len(got.events(t)), 100)
 }
 
+func TestALoneMatchIsACopyOnlyIfOneFileIsAnExcerptOfTheOther(t *testing.T) {
+	log := func(micros ...int) string {
+		var text strings.Builder
+		for _, at := range micros {
+			fmt.Fprintf(&text, "I1225 07:00:00.%06d       1 handler.go:75] entry %d\n", at, at)
+		}
+		return text.String()
+	}
+	for _, c := range []struct {
+		name, first, second string
+		entries             int
+	}{
+		{"two servers", log(1, 3, 5), log(2, 3, 4), 6},
+		{"an excerpt first", log(2, 4, 6), log(1, 2, 3, 4, 5, 6, 7), 7},
+		{"an excerpt last", log(1, 2, 3, 4, 5, 6, 7), log(2, 4, 6), 7},
+	} {
+		got := readPaths(t, members{"a.log", c.first, "b.log", c.second}.folder(t))
+		testlog.Expect(t, c.name, len(got.events(t)), c.entries)
+	}
+}
+
 func TestWhatIsNoOverlapIsKept(t *testing.T) {
 	oldest, _, _ := thirds()
 	files := members{"a.log", "panic: x\n" + oneLine + "\n" + oneLine + "\n", "b.log", "panic: x\n" + oneLine + "y\n", "c.log", oldest}

@@ -11,6 +11,8 @@ import (
 
 // A run follows one server's entries in a file. It tells a copy under another name from two servers that say the same at once.
 type run struct {
+	// place counts its entries, and nextPlace is that of the other file's entry after the latest match.
+	place, nextPlace uint32
 	// moments counts the different times among the latest entries in a row that another file has too.
 	moments int
 	last    time.Time
@@ -19,8 +21,10 @@ type run struct {
 	nextOwn int
 }
 
-// isCopy is given each entry, and whether another file has the same text at the same time.
-func (r *run) isCopy(ev *event.Event, matches bool) bool {
+// isCopy is given each entry, whether another file has the same text at the same time, and at which place.
+func (r *run) isCopy(ev *event.Event, matches bool, otherPlace uint32) bool {
+	startsFile := r.place == 0
+	r.place++
 	message := xxh3.HashString(ev.Message)
 	if !matches {
 		r.moments = 0
@@ -29,6 +33,9 @@ func (r *run) isCopy(ev *event.Event, matches bool) bool {
 		r.nextOwn = (r.nextOwn + 1) % len(r.own)
 		return false
 	}
+	// An overlap begins where one of the files does, and an excerpt matches entry after entry.
+	isInLine := startsFile || otherPlace == 0 || otherPlace == r.nextPlace
+	r.nextPlace = otherPlace + 1
 	if !ev.Time.Equal(r.last) {
 		r.moments++
 		r.last = ev.Time
@@ -38,6 +45,6 @@ func (r *run) isCopy(ev *event.Event, matches bool) bool {
 		const longestCoincidence = 4
 		return r.moments > longestCoincidence
 	}
-	// Servers that repeat one error meet in the same microsecond now and then, but not twice in a row.
-	return r.moments > 1 || !slices.Contains(r.own[:], message)
+	// Servers meet in the same microsecond now and then, above all with an error that they repeat, but not twice in a row.
+	return r.moments > 1 || isInLine && !slices.Contains(r.own[:], message)
 }

@@ -68,11 +68,13 @@ func (o *overlap) isInOtherFile(ev *event.Event, from *file) bool {
 		return false // nothing tells it from the same words in another log
 	}
 	keys, key, by := o.keysFor(ev), o.keyOf(ev), holderOf(ev, from)
+	run := o.runOf(ev.Server)
+	by.place = run.place
 	first, seen := keys.remember(key, by)
 	isRepeat := seen && first.file != by.file
 	if ev.Request == nil && ev.Trace == nil { // those have ids of their own
 		ofSameServer := isRepeat && (first.server == by.server || keys.isFromOtherFile(key^uint64(by.server), by))
-		isRepeat = o.runOf(ev.Server).isCopy(ev, isRepeat) || ofSameServer
+		isRepeat = run.isCopy(ev, isRepeat, first.place) || ofSameServer
 	}
 	if isRepeat {
 		o.repeats++
@@ -172,7 +174,8 @@ type recentKeys struct {
 }
 
 // A holder is the number of a file, and the hashes of the names of its server and its cluster. No cluster is 0.
-type holder struct{ file, server, cluster uint32 }
+// Its place is that of the entry in its run.
+type holder struct{ file, server, cluster, place uint32 }
 
 func holderOf(ev *event.Event, from *file) holder {
 	by := holder{file: from.number, server: uint32(xxh3.HashString(ev.Server))}
