@@ -324,6 +324,38 @@ func TestAPausedAuditLogEndsNoIncidentWhileOtherLogsGoOn(t *testing.T) {
 	n.expectTold("etcd_space opened", 1)
 }
 
+func TestAShortPauseDoesNotPutOffTheEnd(t *testing.T) {
+	// endsAfter returns how long after the trouble its incident ends.
+	endsAfter := func(pause time.Duration) time.Duration {
+		n := newNode(t)
+		n.run(40*time.Second, full)
+		over := n.time
+		n.run(15*time.Second, well)
+		paused := n.time
+		n.idle(pause)
+		n.flush(Done, n.backlog(paused, n.time.Add(time.Second), well))
+		for n.story() != oneOutage && n.time.Sub(over) < 5*time.Minute {
+			n.run(time.Second, well)
+		}
+		n.expectTold(oneOutage, 2)
+		return n.time.Sub(over)
+	}
+	testlog.Expect(t, "the end after a pause", endsAfter(30*time.Second), endsAfter(0))
+}
+
+func TestTroubleThatComesBackDuringAPauseIsTheSameOutage(t *testing.T) {
+	for pause := 15 * time.Second; pause <= 90*time.Second; pause += 15 * time.Second {
+		n := newNode(t)
+		n.run(40*time.Second, full)
+		n.run(50*time.Second, well)
+		paused := n.time
+		n.chatter(pause, "all is well")
+		n.flush(Done, n.backlog(paused, n.time, full))
+		n.run(2*time.Minute, well)
+		n.expectTold(oneOutage, 2)
+	}
+}
+
 const ownRules = `
 signatures: [{cause: vault_sidecar, match: ACME-4711, next: Restart the sidecar.}]
 silences: [{cause: etcd_space}]

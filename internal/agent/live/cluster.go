@@ -47,8 +47,8 @@ type turn struct {
 	watermark time.Time // zero while it must not move yet
 	// missedTo is the time up to which evidence is known to be missing, or zero.
 	missedTo time.Time
-	// isBlind says that a log may be paused, so that nothing shows the end of an incident.
-	isBlind bool
+	// quietFrom is set while a log may be paused, as nothing then shows the end of an incident.
+	quietFrom time.Time
 }
 
 func newCluster(name string, env *Env, saved SavedCluster) *cluster {
@@ -62,7 +62,7 @@ func (c *cluster) nextTurn(now time.Time, isHeldUp bool) *turn {
 		c.watermark.settlesAt = now
 	}
 	t := &turn{cluster: c, found: c.waiting, missedTo: c.missedTo, watermark: c.watermark.move(now, isHeldUp)}
-	t.isBlind = c.watermark.lacksSteadyLog(now)
+	t.quietFrom = c.watermark.quietFrom(now)
 	if c.watermark.leavesBehind {
 		t.missedTo = latest(t.missedTo, t.watermark)
 	}
@@ -97,8 +97,8 @@ func (c *cluster) run(t *turn) (updates []diagnose.Update) {
 		c.engine.Missed(t.missedTo)
 	}
 	if !t.watermark.IsZero() {
-		if t.isBlind {
-			c.engine.Hold(t.watermark)
+		if !t.quietFrom.IsZero() {
+			c.engine.Hold(t.quietFrom)
 		}
 		updates = c.engine.Advance(t.watermark)
 		c.judgedTo = t.watermark

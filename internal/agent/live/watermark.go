@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/klogtrace/klogtrace/internal/diagnose/limit"
 	"github.com/klogtrace/klogtrace/internal/diagnose/observe"
 )
 
@@ -171,13 +172,30 @@ func (w *watermark) isPaused(now time.Time, isHeldUp bool) bool {
 }
 
 // lacksSteadyLog reports whether, by some time, an audit log had stopped that was not expected to.
-func (w *watermark) lacksSteadyLog(by time.Time) bool {
+func (w *watermark) lacksSteadyLog(by time.Time) bool { return w.steadyLogSilence(by) > steadyGap }
+
+// steadyLogSilence returns the longest that such a log had been silent by some time.
+func (w *watermark) steadyLogSilence(by time.Time) (longest time.Duration) {
 	for log, p := range w.logs {
-		if log.isAudit && p.heardAt.Sub(p.heardSince) >= steadyAfter && by.Sub(p.heardAt) > steadyGap {
-			return true
+		if log.isAudit && p.heardAt.Sub(p.heardSince) >= steadyAfter {
+			longest = max(longest, by.Sub(p.heardAt))
 		}
 	}
-	return false
+	return longest
+}
+
+// quietFrom returns the earliest time from which an incident can be known to be quiet, or zero if no log is paused.
+// The lines of a short pause are still judged when they come. So that only has to keep an incident open until then,
+// and the agent ends it together with its peers.
+func (w *watermark) quietFrom(now time.Time) time.Time {
+	const catchingUp = 20 * time.Second
+	switch silence := w.steadyLogSilence(now); {
+	case silence > behindAfter:
+		return w.at
+	case silence > steadyGap:
+		return w.at.Add(catchingUp - limit.Quiet)
+	}
+	return time.Time{}
 }
 
 // earliest returns the earlier of two times, of which zero is none.
