@@ -11,8 +11,10 @@ import (
 
 // A run follows one server's entries in a file. It tells a copy under another name from two servers that say the same at once.
 type run struct {
-	// place counts its entries, and nextPlace is that of the other file's entry after the latest match.
-	place, nextPlace uint32
+	// place counts the entries so far.
+	place uint32
+	// nextPlace is where in the other file the next match would be, if that file is an excerpt of this one.
+	nextPlace uint32
 	// moments counts the different times among the latest entries in a row that another file has too.
 	moments int
 	last    time.Time
@@ -34,7 +36,7 @@ func (r *run) isCopy(ev *event.Event, matches bool, otherPlace uint32) bool {
 		return false
 	}
 	// An overlap begins where one of the files does, and an excerpt matches entry after entry.
-	isInLine := startsFile || otherPlace == 0 || otherPlace == r.nextPlace
+	fitsACopy := startsFile || otherPlace == 0 || otherPlace == r.nextPlace
 	r.nextPlace = otherPlace + 1
 	if !ev.Time.Equal(r.last) {
 		r.moments++
@@ -46,5 +48,5 @@ func (r *run) isCopy(ev *event.Event, matches bool, otherPlace uint32) bool {
 		return r.moments > longestCoincidence
 	}
 	// Servers meet in the same microsecond now and then, above all with an error that they repeat, but not twice in a row.
-	return r.moments > 1 || isInLine && !slices.Contains(r.own[:], message)
+	return r.moments > 1 || fitsACopy && !slices.Contains(r.own[:], message)
 }

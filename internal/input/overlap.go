@@ -68,11 +68,14 @@ func (o *overlap) isInOtherFile(ev *event.Event, from *file) bool {
 		return false // nothing tells it from the same words in another log
 	}
 	keys, key, by := o.keysFor(ev), o.keyOf(ev), holderOf(ev, from)
-	run := o.runOf(ev.Server)
-	by.place = run.place
-	first, seen := keys.remember(key, by)
-	isRepeat := seen && first.file != by.file
-	if ev.Request == nil && ev.Trace == nil { // those have ids of their own
+	var isRepeat bool
+	if ev.Request != nil || ev.Trace != nil { // those have ids of their own
+		isRepeat = keys.isFromOtherFile(key, by)
+	} else {
+		run := o.runOf(ev.Server)
+		by.place = run.place
+		first, seen := keys.remember(key, by)
+		isRepeat = seen && first.file != by.file
 		ofSameServer := isRepeat && (first.server == by.server || keys.isFromOtherFile(key^uint64(by.server), by))
 		isRepeat = run.isCopy(ev, isRepeat, first.place) || ofSameServer
 	}
@@ -174,7 +177,7 @@ type recentKeys struct {
 }
 
 // A holder is the number of a file, and the hashes of the names of its server and its cluster. No cluster is 0.
-// Its place is that of the entry in its run.
+// Its place is how many entries of that server came before in the file.
 type holder struct{ file, server, cluster, place uint32 }
 
 func holderOf(ev *event.Event, from *file) holder {
