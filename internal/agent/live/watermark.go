@@ -184,9 +184,9 @@ func (w *watermark) steadyLogSilence(by time.Time) (longest time.Duration) {
 	return longest
 }
 
-// quietFrom returns the earliest time from which an incident can be known to be quiet, or zero if no log is paused.
-// The lines of a short pause are still judged when they come. So that only has to keep an incident open until then,
-// and the agent ends it together with its peers.
+// quietFrom returns the earliest time at which the quiet that ends an incident may start, or zero if no log is paused.
+// After a long pause, some lines come too late to be judged, so the quiet starts anew.
+// After a short pause all are judged, so an incident only stays open while the log catches up.
 func (w *watermark) quietFrom(now time.Time) time.Time {
 	const catchingUp = 20 * time.Second
 	switch silence := w.steadyLogSilence(now); {
